@@ -1,0 +1,214 @@
+package durable
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/retry"
+)
+
+// call is one call of an activity or a sub-orchestration, with all its attempts. Inputs drive it, not
+// the code that awaits it, so it retries whether or not anyone does.
+type call struct {
+	run     *run
+	kind    events.Type // TaskScheduled or ChildCreated
+	request events.Data
+	policy  *retry.Policy
+	done    func(output json.RawMessage, err error)
+
+	began     time.Time
+	first     int             // position of the first attempt
+	attempts  int             // so far
+	attempt   int             // position of the latest attempt
+	running   bool            // that attempt has no outcome yet
+	timer     int             // position of the pending back-off, or of a child's attempt timeout
+	failure   *events.Failure // of the latest attempt that failed
+	cancelled bool
+	timedOut  bool // the running child was cancelled for taking too long
+}
+
+func startCall[In, Out any](ctx *Context, c *call, input In) *Future[Out] {
+	future, name := newFuture[Out](ctx), c.request.Name
+	if err := ctx.Err(); err != nil {
+		return future.fail(err)
+	}
+	if c.policy != nil {
+		if err := c.policy.Validate(); err != nil {
+			return future.fail(&CallError{Name: name, Cause: err})
+		}
+	}
+	var err error
+	if c.request.Input, err = events.EncodePayload(input); err != nil {
+		return future.fail(&CallError{Name: name, Cause: badPayload("input of", name, err)})
+	}
+	c.run, c.began = ctx.run, ctx.Now()
+	c.done = func(output json.RawMessage, err error) {
+		if future.fail(err); err != nil {
+			return
+		}
+		future.decode = func() (zero Out, _ error) {
+			value, err := events.DecodePayload[Out](output)
+			if err != nil {
+				return zero, &CallError{Name: name, Attempts: c.attempts, Cause: badPayload("result of", name, err)}
+			}
+			return value, nil
+		}
+	}
+	future.cancel = c.cancel
+	c.try()
+	ctx.scope.add(future)
+	return future
+}
+
+func (c *call) try() {
+	r, request := c.run, c.request
+	c.attempts++
+	request.Attempt, request.Call, request.Previous = c.attempts, c.first, c.failure
+	if c.policy != nil {
+		request.Timeout, request.StartBy = events.Duration(c.policy.AttemptTimeout), c.deadline()
+	}
+	if c.kind == events.ChildCreated && request.Child == "" {
+		request.Child = events.ID(r.journal.Run(), r.journal.NextPosition())
+	}
+	command := r.issue(c.kind, request)
+	c.attempt, c.running, c.timedOut = command.Position, true, false
+	if c.first == 0 {
+		c.first = command.Position
+	}
+	r.pending[c.attempt] = c.attemptEnded
+	// A worker times an activity. A child has no worker, so it takes a timer.
+	if c.kind == events.ChildCreated && command.Timeout > 0 {
+		limit := events.Data{FireAt: r.journal.Now().Add(time.Duration(command.Timeout)), Ref: c.attempt}
+		c.timer = r.startTimer(limit, c.childTimedOut).Position
+	}
+}
+
+func (c *call) deadline() time.Time {
+	if c.policy == nil || c.policy.Timeout == 0 {
+		return time.Time{}
+	}
+	return c.began.Add(c.policy.Timeout)
+}
+
+func (c *call) childTimedOut() {
+	c.timer, c.timedOut = 0, true
+	c.cancelAttempt()
+}
+
+func (c *call) attemptEnded(outcome *events.Event) {
+	c.running = false
+	if c.run.frozen {
+		return
+	}
+	c.stopTimer()
+	if outcome.Type == events.TaskCompleted || outcome.Type == events.ChildCompleted {
+		c.done(outcome.Output, nil)
+		return
+	}
+	switch c.failure = outcome.Failure; {
+	case c.timedOut:
+		c.failure = events.NewFailure(ErrAttemptTimeout)
+	case c.failure == nil:
+		c.failure = &events.Failure{Message: "no reason given"}
+	}
+	if c.cancelled {
+		c.fail(retry.Cancelled)
+		return
+	}
+	switch decision, retries := c.decide(); {
+	case retries:
+		backoff := events.Data{Name: c.request.Name, Ref: c.attempt, Attempt: c.attempts + 1, FireAt: c.run.journal.Now().Add(decision.Wait)}
+		c.timer = c.run.startTimer(backoff, c.backoffEnded).Position
+	case decision.Stop != "":
+		c.giveUp(decision.Stop)
+	default:
+		c.fail("")
+	}
+}
+
+// decide says what follows a failure. On replay the history decides, whatever the policy says today.
+func (c *call) decide() (decision retry.Decision, retries bool) {
+	r := c.run
+	switch {
+	case r.journal.Replaying():
+		return retry.Decision{Stop: c.recordedStop()}, r.recorded(events.TimerCreated, c.attempt) != nil
+	case c.policy == nil:
+		return retry.Decision{}, false
+	case c.kind == events.TaskScheduled && errors.Is(c.failure, ErrTooLate):
+		return retry.Decision{Stop: retry.OutOfTime}, false
+	}
+	failed := retry.Attempt{Number: c.attempts, Elapsed: r.journal.Now().Sub(c.began), Err: c.failure}
+	if c.policy.Jitter > 0 {
+		failed.Chance = seeded(events.ID(r.journal.Run(), c.attempt)).Float64()
+	}
+	decision = c.policy.Next(failed)
+	return decision, decision.Stop == ""
+}
+
+func (c *call) recordedStop() retry.Reason {
+	if stopped := c.run.recorded(events.RetryStopped, c.attempt); stopped != nil {
+		return retry.Reason(stopped.Reason)
+	}
+	return ""
+}
+
+func (c *call) backoffEnded() {
+	c.timer = 0
+	if c.run.frozen {
+		return
+	}
+	// After an outage a back-off can end past the timeout.
+	stop := c.recordedStop()
+	if deadline := c.deadline(); !c.run.journal.Replaying() && !deadline.IsZero() && c.run.journal.Now().After(deadline) {
+		stop = retry.OutOfTime
+	}
+	if stop != "" {
+		c.giveUp(stop)
+		return
+	}
+	c.try()
+}
+
+func (c *call) giveUp(reason retry.Reason) {
+	c.run.issue(events.RetryStopped, events.Data{Name: c.request.Name, Ref: c.attempt, Reason: string(reason)})
+	c.fail(reason)
+}
+
+func (c *call) fail(reason retry.Reason) {
+	failed := &CallError{Name: c.request.Name, Attempts: c.attempts, Stopped: reason, Cause: c.failure}
+	if reason == retry.Cancelled {
+		failed.Cause = cancelledError{c.failure}
+	}
+	c.done(nil, failed)
+}
+
+func (c *call) cancel() {
+	if c.cancelled || c.run.frozen {
+		return
+	}
+	c.cancelled = true
+	c.stopTimer()
+	switch {
+	case !c.running:
+		c.fail(retry.Cancelled)
+	case !c.timedOut:
+		c.cancelAttempt()
+	}
+}
+
+func (c *call) cancelAttempt() {
+	kind := events.TaskCancelRequested
+	if c.kind == events.ChildCreated {
+		kind = events.ChildCancelRequested
+	}
+	c.run.issue(kind, events.Data{Ref: c.attempt})
+}
+
+func (c *call) stopTimer() {
+	if c.timer != 0 {
+		c.run.cancelTimer(c.timer)
+		c.timer = 0
+	}
+}

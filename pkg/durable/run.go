@@ -1,0 +1,104 @@
+package durable
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// run is the replay.Program of one run of an orchestration.
+type run struct {
+	scheduler
+	registry *Registry
+	body     func(*Context, json.RawMessage) (json.RawMessage, error)
+	root     scope
+	mail     mailbox
+	pending  map[int]func(outcome *events.Event) // by the position of the command
+	ticks    int
+	timers   int // the author's own, which keep a run from completing
+	ending   *ending
+	logger   *slog.Logger
+	random   *rand.Rand
+	ids      int
+}
+
+// ending is the final command, decided when the orchestration's function returns.
+type ending struct {
+	kind events.Type
+	data events.Data
+}
+
+// Deliver implements replay.Program.
+func (r *run) Deliver(input *events.Event) {
+	defer r.blockOnPanic() // a policy's Handle runs here, outside any branch
+	switch input.Type {
+	case events.ExecutionStarted:
+		r.spawn(func() { r.end(r.body(&Context{run: r, scope: &r.root}, input.Input)) })
+	case events.EventRaised:
+		r.notify(r.mail.add(input, r.tick()))
+	case events.ExecutionCancelRequested:
+		r.root.cancel(r)
+	default:
+		if receive := r.pending[input.Ref]; receive != nil {
+			delete(r.pending, input.Ref)
+			receive(input)
+		}
+	}
+	r.drain()
+}
+
+func (r *run) end(output json.RawMessage, err error) {
+	next, continues := errors.AsType[*continuation](err)
+	switch {
+	case continues:
+		r.ending = &ending{events.ContinueAsNew, events.Data{Input: next.input}}
+	case err == nil:
+		r.ending = &ending{events.ExecutionCompleted, events.Data{Output: output}}
+	case r.root.cancelled && errors.Is(err, ErrCancelled):
+		r.ending = &ending{events.ExecutionCancelled, events.Data{Failure: events.NewFailure(err)}}
+	default:
+		r.ending = &ending{events.ExecutionFailed, events.Data{Failure: events.NewFailure(err)}}
+	}
+	r.frozen = true
+}
+
+// Settle implements replay.Program.
+func (r *run) Settle() {
+	end := r.ending
+	if end == nil || end.kind == events.ExecutionCompleted && r.timers > 0 {
+		return
+	}
+	if end.kind == events.ContinueAsNew {
+		end.data.Carried = r.mail.unread()
+	} else {
+		end.data.Unread = r.Queues().Unread
+	}
+	r.issue(end.kind, end.data)
+}
+
+// issue records a command, or matches it on replay.
+func (r *run) issue(kind events.Type, data events.Data) *events.Event {
+	if r.closed {
+		return &events.Event{Type: kind, Data: data}
+	}
+	command := r.journal.Issue(kind, data)
+	r.haltIfStopped()
+	return command
+}
+
+// recorded returns the next command in the history if it is of this kind and about ref.
+func (r *run) recorded(kind events.Type, ref int) *events.Event {
+	if next := r.journal.Peek(); !r.closed && next != nil && next.Type == kind && next.Ref == ref {
+		return next
+	}
+	return nil
+}
+
+// tick numbers the things that happen in a run, so that a race has one winner.
+func (r *run) tick() int {
+	r.ticks++
+	return r.ticks
+}

@@ -1,0 +1,167 @@
+// Package events defines the CloudEvents that make up a history, their codec, and failures as data.
+package events
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// Type is a CloudEvent type: "durajet." and the Durable Task name.
+type Type string
+
+// Inputs: what happened to an instance.
+const (
+	ExecutionStarted         Type = "durajet.ExecutionStarted"
+	ExecutionCancelRequested Type = "durajet.ExecutionCancelRequested"
+	EventRaised              Type = "durajet.EventRaised"
+	TaskCompleted            Type = "durajet.TaskCompleted"
+	TaskFailed               Type = "durajet.TaskFailed"
+	TimerFired               Type = "durajet.TimerFired"
+	ChildCompleted           Type = "durajet.SubOrchestrationInstanceCompleted"
+	ChildFailed              Type = "durajet.SubOrchestrationInstanceFailed"
+)
+
+// Commands: what its code decided.
+const (
+	TaskScheduled        Type = "durajet.TaskScheduled"
+	TaskCancelRequested  Type = "durajet.TaskCancelRequested"
+	TimerCreated         Type = "durajet.TimerCreated"
+	TimerCancelled       Type = "durajet.TimerCancelled"
+	ChildCreated         Type = "durajet.SubOrchestrationInstanceCreated"
+	ChildCancelRequested Type = "durajet.SubOrchestrationInstanceCancelRequested"
+	RetryStopped         Type = "durajet.RetryStopped"
+	SideEffectRecorded   Type = "durajet.SideEffectRecorded"
+	ExecutionCompleted   Type = "durajet.ExecutionCompleted"
+	ExecutionFailed      Type = "durajet.ExecutionFailed"
+	ExecutionCancelled   Type = "durajet.ExecutionCancelled"
+	ContinueAsNew        Type = "durajet.ContinueAsNew"
+)
+
+// Notes of the engine, which the code never sees.
+const (
+	ExecutionBlocked    Type = "durajet.ExecutionBlocked"
+	ExecutionUnblocked  Type = "durajet.ExecutionUnblocked"
+	ExecutionTerminated Type = "durajet.ExecutionTerminated"
+)
+
+// IsInput reports whether events of this type are handed to the code.
+func (t Type) IsInput() bool {
+	switch t {
+	case ExecutionStarted, ExecutionCancelRequested, EventRaised:
+		return true
+	default:
+		return t.IsOutcome()
+	}
+}
+
+// IsOutcome reports whether events of this type close the command that their Ref names.
+func (t Type) IsOutcome() bool {
+	switch t {
+	case TaskCompleted, TaskFailed, TimerFired, ChildCompleted, ChildFailed:
+		return true
+	default:
+		return false
+	}
+}
+
+// IsCommand reports whether events of this type come from the code, which must repeat them on replay.
+func (t Type) IsCommand() bool {
+	switch t {
+	case TaskScheduled, TaskCancelRequested, TimerCreated, TimerCancelled, ChildCreated, ChildCancelRequested,
+		RetryStopped, SideEffectRecorded, ExecutionCompleted, ExecutionFailed, ExecutionCancelled, ContinueAsNew:
+		return true
+	default:
+		return false
+	}
+}
+
+// Short is the type without its "durajet." prefix.
+func (t Type) Short() string { return string(t[min(len(t), len("durajet.")):]) }
+
+// Event is one entry of a history.
+type Event struct {
+	Type     Type
+	Instance string
+	Run      string
+	Position int       // counts from 1 in each run
+	Time     time.Time // the same for every event of a turn
+	Data
+}
+
+// ID is the event's CloudEvent id. That of a TaskScheduled or TimerCreated also names the task or timer.
+func (e *Event) ID() string { return ID(e.Run, e.Position) }
+
+// ID is the CloudEvent id of a position in a run.
+func ID(run string, position int) string { return run + "." + strconv.Itoa(position) }
+
+// Data is an event's CloudEvent data. Each type uses a few of the fields; docs/protocol.md says which.
+type Data struct {
+	Name    string          `json:"name,omitzero"` // of the orchestration, activity or event
+	Ref     int             `json:"ref,omitzero"`  // position of the command that this event is about
+	Input   json.RawMessage `json:"input,omitempty"`
+	Output  json.RawMessage `json:"output,omitempty"`
+	Failure *Failure        `json:"failure,omitzero"`
+	Reason  string          `json:"reason,omitzero"`
+	FireAt  time.Time       `json:"fireAt,omitzero"`
+
+	Attempt  int       `json:"attempt,omitzero"`
+	Call     int       `json:"call,omitzero"` // on a retry, the position of the first attempt
+	Previous *Failure  `json:"previous,omitzero"`
+	Local    bool      `json:"local,omitzero"`
+	Timeout  Duration  `json:"timeout,omitzero"` // for this attempt, once it runs
+	StartBy  time.Time `json:"startBy,omitzero"` // the attempt does not start after this
+	Child    string    `json:"child,omitzero"`   // instance id of a sub-orchestration
+
+	Key     string         `json:"key,omitzero"` // tells a repeated start or event from a new one
+	Parent  *Parent        `json:"parent,omitzero"`
+	Lineage *Lineage       `json:"lineage,omitzero"`
+	Carried []Raised       `json:"carried,omitempty"` // unread events that pass to the next run
+	Unread  map[string]int `json:"unread,omitempty"`  // at the end, how many events of each name went unread
+
+	Block *Block `json:"block,omitzero"`
+	// Unseen is the position from which a blocked instance's inputs were kept from its code.
+	Unseen int `json:"unseen,omitzero"`
+}
+
+// Parent names the call that started a sub-orchestration.
+type Parent struct {
+	Instance string `json:"instance"`
+	Run      string `json:"run"`
+	Position int    `json:"position"`      // of the SubOrchestrationInstanceCreated
+	Call     int    `json:"call,omitzero"` // on a retry, the position of the first attempt
+}
+
+// Lineage is what a run inherits through continue-as-new.
+type Lineage struct {
+	FirstRun  string    `json:"firstRun"`
+	CreatedAt time.Time `json:"createdAt"`
+	Keys      []string  `json:"keys,omitempty"` // of recent events, oldest first
+}
+
+// Raised is an external event.
+type Raised struct {
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input,omitempty"`
+}
+
+// Block says why an instance's code cannot go on.
+type Block struct {
+	Reason   string `json:"reason"`
+	Position int    `json:"position,omitzero"`
+	Expected string `json:"expected,omitzero"` // what the history has there
+	Actual   string `json:"actual,omitzero"`   // what the code did
+	Stack    string `json:"stack,omitzero"`
+}
+
+// String is the block in one sentence.
+func (b *Block) String() string {
+	text := b.Reason
+	if b.Position > 0 {
+		text += " at position " + strconv.Itoa(b.Position)
+	}
+	if b.Expected != "" {
+		text += ": the history has " + b.Expected + ", the code asked for " + b.Actual
+	}
+	return text
+}

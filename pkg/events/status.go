@@ -1,0 +1,76 @@
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Phase is where an instance is in its life.
+type Phase string
+
+// The phases. The last four are final.
+const (
+	Pending    Phase = "Pending" // its start is stored and no orchestrator has read it yet
+	Running    Phase = "Running"
+	Suspended  Phase = "Suspended"
+	Blocked    Phase = "Blocked" // its code does not fit its history, panics, spins or is missing
+	Completed  Phase = "Completed"
+	Failed     Phase = "Failed"
+	Cancelled  Phase = "Cancelled"
+	Terminated Phase = "Terminated"
+)
+
+// Phases lists every phase.
+func Phases() []Phase {
+	return []Phase{Pending, Running, Suspended, Blocked, Completed, Failed, Cancelled, Terminated}
+}
+
+// Final reports whether an instance in this phase has ended.
+func (p Phase) Final() bool {
+	return p == Completed || p == Failed || p == Cancelled || p == Terminated
+}
+
+// Status sums up an instance.
+type Status struct {
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Phase     Phase           `json:"status"`
+	Input     json.RawMessage `json:"input"`
+	Output    json.RawMessage `json:"output"`
+	Error     *Failure        `json:"error"`
+	WaitingOn []Wait          `json:"waitingOn"`
+	Unread    map[string]int  `json:"unreadEvents,omitempty"` // by lower-case name
+	Block     *Block          `json:"block,omitzero"`
+	Parent    string          `json:"parent,omitzero"`
+	Run       string          `json:"run,omitzero"`
+	FirstRun  string          `json:"firstRun,omitzero"` // differs from Run after a continue-as-new
+	Events    int             `json:"events"`
+	CreatedAt time.Time       `json:"createdAt"`
+	UpdatedAt time.Time       `json:"updatedAt"`
+	// Abridged says that Input was left out because the status would not fit a NATS message.
+	Abridged bool `json:"abridged,omitzero"`
+}
+
+// WaitKind is the sort of thing that an instance waits on.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	WaitActivity     WaitKind = "activity"
+	WaitChild        WaitKind = "child"
+	WaitTimer        WaitKind = "timer"
+	WaitRetry        WaitKind = "retry"
+	WaitEvent        WaitKind = "event"
+	WaitOrchestrator WaitKind = "orchestrator"
+)
+
+// Wait is one thing that an instance waits on.
+type Wait struct {
+	Kind     WaitKind  `json:"kind"`
+	Summary  string    `json:"summary"` // for people; it can quote users' text
+	Name     string    `json:"name,omitzero"`
+	Position int       `json:"position,omitzero"` // of the command in the history
+	Attempt  int       `json:"attempt,omitzero"`
+	FireAt   time.Time `json:"fireAt,omitzero"`
+	Child    string    `json:"child,omitzero"`
+}
