@@ -1,0 +1,300 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/activity"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+const (
+	requestTimeout = 3 * time.Second
+	askAgainAfter  = 100 * time.Millisecond
+	// stopGrace is how long a cancelled activity has to return when its process is stopping.
+	stopGrace = time.Second
+)
+
+// Job is a task as it reached this process.
+type Job struct {
+	Task        *events.Event // a TaskScheduled
+	Owner       string        // see OwnerHeader
+	Copy        uint64
+	Sent        time.Time
+	Redelivered bool
+	Resent      bool
+	// Doubtful asks for a claim although the task looks fresh.
+	Doubtful bool
+
+	// Alive, if set, extends the lease of the message that carried the task.
+	Alive func()
+	// Slots bounds how many attempts run at once: each holds an element until its code has returned.
+	Slots   chan struct{}
+	HasSlot bool // the caller has taken this job's slot already
+	// Deliver, if set, hands the result over inside the process, and reports whether it could.
+	Deliver func(*mail.Result) bool
+	// Settle, if set, is told what to do with the message that carried the task.
+	Settle func(Disposition)
+}
+
+// Disposition is what becomes of the message that carried a task.
+type Disposition int
+
+// The dispositions.
+const (
+	Acknowledge Disposition = iota
+	GiveBack                // at once, for another worker
+	PutOff                  // for later
+	Leave                   // the same message came before, and that delivery settles it
+)
+
+type attempt struct {
+	Job
+	*Runner
+	id      string
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	renewed time.Time // under Runner.mu
+	granted atomic.Bool
+	closed  chan struct{} // the owner no longer wants an outcome
+	close   func()
+	started bool
+}
+
+// Start takes a job, and sees it through in the background.
+func (r *Runner) Start(job Job) {
+	a := &attempt{Job: job, Runner: r, id: job.Task.ID(), renewed: time.Now(), closed: make(chan struct{})}
+	a.close = sync.OnceFunc(func() { close(a.closed) })
+	a.ctx, a.cancel = context.WithCancelCause(r.life)
+	if twin := r.admit(a); twin != nil {
+		a.cancel(nil)
+		a.freeSlot()
+		if twin.Copy == a.Copy {
+			a.settle(Leave)
+		} else {
+			a.settle(PutOff)
+		}
+		return
+	}
+	go func() {
+		defer r.dismiss(a)
+		defer a.cancel(nil)
+		disposition := a.see()
+		if !a.started {
+			a.freeSlot()
+		}
+		a.settle(disposition)
+	}()
+}
+
+func (a *attempt) settle(disposition Disposition) {
+	if a.Settle != nil {
+		a.Settle(disposition)
+	}
+}
+
+func (a *attempt) see() Disposition {
+	answer := Granted
+	if a.Redelivered || a.Resent || a.Doubtful || time.Since(a.Sent) > freshFor || a.aborted.Contains(a.id) {
+		answer = a.claim()
+	}
+	switch answer {
+	case Closed:
+		return Acknowledge
+	case Taken:
+		return PutOff
+	case Cancelled:
+		return a.report(a.failed(durable.ErrCancelled))
+	case Granted:
+		if a.granted.Store(true); a.takeSlot() {
+			return a.runInWard()
+		}
+	case Unavailable:
+	}
+	return GiveBack
+}
+
+func (a *attempt) takeSlot() bool {
+	if !a.HasSlot && a.draining.Err() == nil {
+		select {
+		case a.Slots <- struct{}{}:
+			a.HasSlot = true
+		case <-a.draining.Done():
+		}
+	}
+	return a.HasSlot
+}
+
+func (a *attempt) freeSlot() {
+	if a.HasSlot {
+		<-a.Slots
+	}
+}
+
+// claim asks until an owner answers. It gives Unavailable if the process is stopping first.
+func (a *attempt) claim() Answer {
+	for {
+		answer := a.ask(false)
+		if answer == Taken && a.Task.Local {
+			answer = Unavailable // it has no queue to go back to
+		}
+		if answer != Unavailable {
+			return answer
+		}
+		select {
+		case <-time.After(askAgainAfter):
+		case <-a.draining.Done():
+			return Unavailable
+		}
+	}
+}
+
+func (a *attempt) ask(running bool) Answer {
+	body, err := codec.Marshal(&Claim{
+		Instance: a.Task.Instance, Task: a.id, Worker: a.Runner.id, Copy: a.Copy, AgeMillis: time.Since(a.Sent).Milliseconds(),
+		Redelivered: a.Redelivered, Resent: a.Resent, Running: running,
+	})
+	if err != nil {
+		return Unavailable
+	}
+	return a.request(ClaimToken, body)
+}
+
+func (a *attempt) request(token string, body []byte) Answer {
+	reply, err := a.hub.Conn.Request(a.Owner+"."+token, body, requestTimeout)
+	if err != nil {
+		return Unavailable
+	}
+	return Answer(reply.Data)
+}
+
+func (a *attempt) renew() {
+	if a.Alive != nil {
+		a.Alive()
+	}
+	if !a.granted.Load() {
+		return
+	}
+	switch a.ask(true) {
+	case Closed:
+		a.close()
+		a.cancel(durable.ErrCancelled)
+	case Cancelled:
+		a.cancel(durable.ErrCancelled)
+	default:
+	}
+}
+
+// run runs the activity. With no result, the disposition says why there is none.
+func (a *attempt) run() (*mail.Result, Disposition) {
+	if !a.Redelivered && !a.Resent && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
+		return a.failed(durable.ErrTooLate), Acknowledge
+	}
+	if errors.Is(context.Cause(a.ctx), durable.ErrCancelled) {
+		return a.failed(durable.ErrCancelled), Acknowledge
+	}
+	ctx := activity.WithInfo(a.ctx, activity.AttemptOf(a.Task))
+	var timedOut <-chan time.Time
+	if limit := time.Duration(a.Task.Timeout); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, durable.ErrAttemptTimeout)
+		defer cancel()
+		timedOut = time.After(limit)
+	}
+	// The code has a goroutine of its own, because it may ignore its context.
+	results := make(chan *mail.Result, 1)
+	a.started = true
+	go a.call(ctx, results)
+
+	var result *mail.Result
+	select {
+	case result = <-results:
+	case <-timedOut:
+		<-ctx.Done()
+		return a.failed(a.timeoutError()), Acknowledge
+	case <-a.closed:
+		return nil, Acknowledge
+	case <-a.life.Done():
+		select {
+		case result = <-results:
+		case <-time.After(stopGrace):
+			return nil, GiveBack
+		}
+	}
+	switch {
+	case result.Failure != nil && a.life.Err() != nil:
+		return nil, GiveBack // stopping a worker spends no attempt
+	case result.Failure != nil && errors.Is(context.Cause(ctx), durable.ErrAttemptTimeout):
+		return a.failed(a.timeoutError()), Acknowledge
+	default:
+		return result, Acknowledge
+	}
+}
+
+func (a *attempt) timeoutError() error {
+	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, a.Task.Timeout, context.DeadlineExceeded)
+}
+
+func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
+	var result *mail.Result
+	defer func() {
+		if value := recover(); result == nil {
+			if value == nil {
+				value = "the activity called runtime.Goexit"
+			}
+			result = a.failed(fmt.Errorf("%w: %v", durable.ErrPanicked, value))
+			result.Failure = result.Failure.WithStack(debug.Stack())
+			a.log.Error("activity panicked", "activity", a.Task.Name, "instance", a.Task.Instance, "stack", result.Failure.Stack)
+		}
+		results <- result
+		a.freeSlot()
+	}()
+	output, err := a.registry.Activity(a.Task.Name)(ctx, a.Task.Input)
+	if err != nil {
+		result = a.failed(err)
+		return
+	}
+	result = &mail.Result{Instance: a.Task.Instance, Task: a.id, Output: output}
+}
+
+func (a *attempt) failed(err error) *mail.Result {
+	return &mail.Result{Instance: a.Task.Instance, Task: a.id, Failure: events.NewFailure(err)}
+}
+
+// report hands a result straight to the owner, which answers once the result is recorded and what
+// follows from it is stored. With no owner, it stores the result in the intake.
+func (a *attempt) report(result *mail.Result) Disposition {
+	if a.Deliver != nil && a.Deliver(result) {
+		return Acknowledge
+	}
+	body, err := codec.Marshal(result)
+	if err != nil {
+		a.log.Error("cannot encode a result", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
+		return PutOff
+	}
+	for a.request(ResultToken, body) != Closed {
+		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+		_, err := a.hub.Intake.Write(ctx, &nats.Msg{Subject: a.hub.OfInstance(hub.Result, a.Task.Instance), Data: body})
+		cancel()
+		if err == nil {
+			break
+		}
+		select {
+		case <-time.After(askAgainAfter):
+		case <-a.life.Done():
+			return GiveBack
+		}
+	}
+	return Acknowledge
+}

@@ -1,0 +1,210 @@
+// Package history stores and loads the turns of an instance.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
+)
+
+const turnHeader = "Durajet-Turn"
+
+// ErrUnreadable is the error of a history that is stored but makes no sense. Trying again does not help.
+var ErrUnreadable = errors.New("the history cannot be read")
+
+// Turn is what is stored beside a turn's events, in a header.
+type Turn struct {
+	Name  string       `json:"name"`
+	Phase events.Phase `json:"status"`
+	// Count is how many turns of this run came before; First and Previous are stream sequences of two of them.
+	Count    int    `json:"count,omitzero"`
+	First    uint64 `json:"first,omitzero"`
+	Previous uint64 `json:"previous,omitzero"`
+	// Sent is the position up to which the run's effects were known to be stored.
+	Sent int `json:"sent,omitzero"`
+	// Epoch names the spell of ownership that wrote the turn.
+	Epoch uint64 `json:"epoch,omitzero"`
+	Marks
+	replay.EventQueues
+}
+
+// Marks are the highest sequences that an instance has consumed, across runs. Anything up to them is a repeat.
+type Marks struct {
+	Inbox  uint64 `json:"inbox,omitzero"`
+	Intake uint64 `json:"intake,omitzero"`
+}
+
+// Head is where a history stands. Its zero value is that of an instance with none.
+type Head struct {
+	Turn
+	Seq     uint64
+	Bytes   int      // of the run's turns
+	Objects []string // that hold the run's large turns
+}
+
+// RunStart is the stream sequence of the run's first turn.
+func (h *Head) RunStart() uint64 {
+	if h.Count == 0 {
+		return h.Seq
+	}
+	return h.First
+}
+
+// Run is the stored history of an instance's current run.
+type Run struct {
+	Head
+	Events []*events.Event
+	State  *replay.State
+}
+
+// TurnOf reads the header of a stored turn.
+func TurnOf(header nats.Header) (Turn, error) {
+	turn, err := codec.Unmarshal[Turn]([]byte(header.Get(turnHeader)))
+	if err != nil {
+		return Turn{}, fmt.Errorf("%w: header %s: %w", ErrUnreadable, turnHeader, err)
+	}
+	return *turn, nil
+}
+
+// Append stores a turn after head, and returns the new head. With newRun, it replaces the earlier turns.
+// The guard on head's sequence is the only fence that an instance has.
+func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*events.Event, newRun bool) (Head, error) {
+	next := Head{Turn: turn}
+	if !newRun {
+		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
+		next.Bytes, next.Objects = head.Bytes, head.Objects
+	}
+	header, err := codec.Marshal(&next.Turn)
+	if err != nil {
+		return head, err
+	}
+	msg := &nats.Msg{Subject: h.OfInstance(hub.History, batch[0].Instance), Header: nats.Header{turnHeader: {string(header)}}}
+	if msg.Data, err = events.EncodeBatch(batch); err != nil {
+		return head, err
+	}
+	next.Bytes += len(msg.Data)
+	if newRun && head.Seq != 0 {
+		msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	}
+	if err := h.Fit(ctx, msg, "[]"); err != nil {
+		return head, err
+	}
+	objects := msg.Header.Values(hub.ObjectHeader)
+	next.Objects = append(next.Objects, objects...)
+	// An object that outlives a failed deletion costs space and nothing else.
+	if next.Seq, err = h.History.Write(ctx, hub.Guard(msg, head.Seq)); err != nil {
+		if stream.Refused(err) {
+			_ = h.DeleteObjects(ctx, objects...)
+		}
+		return head, fmt.Errorf("store a turn: %w", err)
+	}
+	if newRun {
+		_ = h.DeleteObjects(ctx, head.Objects...)
+	}
+	return next, nil
+}
+
+// Last returns the newest turn of an instance as the stream's leader has it, or nil.
+func Last(ctx context.Context, h *hub.Hub, id string) (*stream.Msg, error) {
+	return h.History.Last(ctx, h.OfInstance(hub.History, id))
+}
+
+// Load reads an instance's history as the stream's leader has it, or returns nil if there is none.
+func Load(ctx context.Context, h *hub.Hub, id string) (*Run, error) {
+	var unreadable error
+	for failedAt := uint64(0); ; {
+		last, err := Last(ctx, h, id)
+		if last == nil {
+			return nil, err
+		}
+		if last.Sequence == failedAt {
+			return nil, unreadable
+		}
+		run, err := read(ctx, h, last)
+		if !errors.Is(err, ErrUnreadable) {
+			return run, err
+		}
+		failedAt, unreadable = last.Sequence, err // a new run may have replaced the turns as they were read
+	}
+}
+
+func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
+	turn, err := TurnOf(last.Header)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Head: Head{Turn: turn, Seq: last.Sequence}}
+	add := func(msg *stream.Msg) error {
+		body, err := h.Body(ctx, msg)
+		if errors.Is(err, jetstream.ErrObjectNotFound) {
+			return fmt.Errorf("%w: %w", ErrUnreadable, err)
+		} else if err != nil {
+			return err
+		}
+		batch, err := events.DecodeBatch(body)
+		if err != nil {
+			return fmt.Errorf("%w: message %d: %w", ErrUnreadable, msg.Sequence, err)
+		}
+		run.Events, run.Bytes = append(run.Events, batch...), run.Bytes+len(body)
+		run.Objects = append(run.Objects, msg.Header.Values(hub.ObjectHeader)...)
+		return nil
+	}
+	if err := eachEarlier(ctx, h, last, turn, add); err != nil {
+		return nil, err
+	}
+	if err := add(last); err != nil {
+		return nil, err
+	}
+	if run.State, err = replay.Fold(run.Events, turn.EventQueues); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return run, nil
+}
+
+const (
+	fewTurns = 2
+	// sparse is the mean distance between turns past which following links beats a filtered read, which
+	// visits every block between the first turn and the last.
+	sparse = 20_000
+)
+
+// eachEarlier visits the turns of the run before last, oldest first.
+func eachEarlier(ctx context.Context, h *hub.Hub, last *stream.Msg, turn Turn, visit func(*stream.Msg) error) error {
+	if turn.Count > fewTurns && (last.Sequence-turn.First)/uint64(turn.Count) < sparse {
+		return h.History.ScanThrough(ctx, last.Subject, turn.First, turn.Previous, visit)
+	}
+	var earlier []*stream.Msg
+	for at := last.Sequence; turn.Count > 0; {
+		if turn.Previous == 0 || turn.Previous >= at {
+			return fmt.Errorf("%w: message %d names no earlier turn", ErrUnreadable, at)
+		}
+		at = turn.Previous
+		msg, err := h.History.At(ctx, at)
+		if err != nil {
+			return err
+		}
+		if msg == nil || msg.Subject != last.Subject {
+			return fmt.Errorf("%w: message %d is missing", ErrUnreadable, at)
+		}
+		if turn, err = TurnOf(msg.Header); err != nil {
+			return err
+		}
+		earlier = append(earlier, msg)
+	}
+	for _, msg := range slices.Backward(earlier) {
+		if err := visit(msg); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package lookup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// Filter picks instances. Its zero value picks all.
+type Filter struct {
+	Phase events.Phase
+	Name  string
+	Limit int
+}
+
+func (f Filter) picks(name string, phase events.Phase) bool {
+	return (f.Name == "" || f.Name == name) && (f.Phase == "" || f.Phase == phase)
+}
+
+const listReaders = 16
+
+// List returns the statuses that a filter picks, the most recently started run first.
+func List(ctx context.Context, h *hub.Hub, filter Filter) ([]*events.Status, error) {
+	var starts []*unreadStart
+	var err error
+	if filter.Phase == "" || filter.Phase == events.Pending {
+		if starts, err = unreadStarts(ctx, h, ""); err != nil {
+			return nil, err
+		}
+	}
+	unread := map[string][]*unreadStart{}
+	for _, start := range starts {
+		unread[start.Instance] = append(unread[start.Instance], start)
+	}
+	started, err := pickStarted(ctx, h, filter, func(id string) { delete(unread, id) })
+	if err != nil {
+		return nil, err
+	}
+
+	statuses := []*events.Status{}
+	full := func() bool { return filter.Limit > 0 && len(statuses) >= filter.Limit }
+	slices.SortStableFunc(starts, func(a, b *unreadStart) int { return b.Stored.Compare(a.Stored) })
+	for _, start := range starts {
+		if id := start.Instance; unread[id] != nil && start.err == nil && filter.picks(start.Data.Name, events.Pending) && !full() {
+			status, err := undecided(ctx, h, id, unread[id])
+			if delete(unread, id); err == nil {
+				statuses = append(statuses, status)
+			} else if !errors.Is(err, ErrRejected) {
+				return nil, err
+			}
+		}
+	}
+	if filter.Limit > 0 {
+		started = started[:min(len(started), filter.Limit-len(statuses))]
+	}
+	loaded, err := loadAll(ctx, h, started)
+	statuses = append(statuses, slices.DeleteFunc(loaded, func(s *events.Status) bool { return s == nil || !filter.picks(s.Name, s.Phase) })...)
+	if slices.ContainsFunc(statuses, func(s *events.Status) bool { return !s.Phase.Final() }) && !h.Served(ctx) {
+		for _, status := range statuses {
+			if !status.Phase.Final() {
+				noteUnserved(status, h)
+			}
+		}
+	}
+	return statuses, err
+}
+
+type candidate struct {
+	id       string
+	runStart uint64
+}
+
+// pickStarted reads the header of every instance's last turn, and tells seen of each instance.
+func pickStarted(ctx context.Context, h *hub.Hub, filter Filter, seen func(id string)) ([]candidate, error) {
+	consumer, err := h.History.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		FilterSubject: h.Of(hub.History, ">"), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true,
+		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: stream.ConsumerLinger, MemoryStorage: true, Replicas: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer h.History.Forget(consumer)
+
+	picked := map[string]uint64{}
+	for left := int(consumer.CachedInfo().NumPending); left > 0 && ctx.Err() == nil; {
+		batch, err := consumer.FetchNoWait(min(left, 4096))
+		if err != nil {
+			return nil, err
+		}
+		before := left
+		for msg := range batch.Messages() {
+			left--
+			_, token := h.Split(msg.Subject())
+			id := hub.DecodeID(token)
+			seen(id)
+			delete(picked, id)
+			meta, metaErr := msg.Metadata()
+			if turn, err := history.TurnOf(msg.Headers()); err == nil && metaErr == nil && filter.picks(turn.Name, turn.Phase) {
+				picked[id] = (&history.Head{Turn: turn, Seq: meta.Sequence.Stream}).RunStart()
+			}
+		}
+		if err := batch.Error(); err != nil {
+			return nil, err
+		}
+		if left == before {
+			break // a new run replaced the turns that were counted
+		}
+	}
+	candidates := make([]candidate, 0, len(picked))
+	for id, runStart := range picked {
+		candidates = append(candidates, candidate{id, runStart})
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.runStart, a.runStart) })
+	return candidates, ctx.Err()
+}
+
+func loadAll(ctx context.Context, h *hub.Hub, candidates []candidate) ([]*events.Status, error) {
+	statuses := make([]*events.Status, len(candidates))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(listReaders)
+	for i, c := range candidates {
+		group.Go(func() error {
+			switch run, err := history.Load(ctx, h, c.id); {
+			case errors.Is(err, history.ErrUnreadable):
+				statuses[i] = &events.Status{ID: c.id, Phase: events.Blocked, Error: &events.Failure{Message: err.Error()}, WaitingOn: []events.Wait{}}
+			case run == nil:
+				return err
+			default:
+				statuses[i] = run.State.Status()
+			}
+			return nil
+		})
+	}
+	return statuses, group.Wait()
+}

@@ -1,0 +1,132 @@
+// Package lookup answers questions about instances from the streams alone, so it needs no orchestrator.
+package lookup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// The errors of an id that has no history.
+var (
+	ErrNotFound = errors.New("no such instance")
+	ErrRejected = errors.New("rejected")
+)
+
+// Status sums up an instance.
+func Status(ctx context.Context, h *hub.Hub, id string) (*events.Status, error) {
+	_, status, err := Find(ctx, h, id)
+	if err == nil && !status.Phase.Final() && !h.Served(ctx) {
+		noteUnserved(status, h)
+	}
+	return status, err
+}
+
+func noteUnserved(status *events.Status, h *hub.Hub) {
+	absent := events.Wait{Kind: events.WaitOrchestrator, Summary: "an orchestrator: hub " + h.Name + " has no orchestrator"}
+	status.WaitingOn = append([]events.Wait{absent}, status.WaitingOn...)
+}
+
+// Find returns an instance's history and status. A pending instance has no history.
+func Find(ctx context.Context, h *hub.Hub, id string) ([]*events.Event, *events.Status, error) {
+	if err := events.CheckInstanceID(id); err != nil {
+		return nil, nil, err
+	}
+	run, err := history.Load(ctx, h, id)
+	// A start moves from the intake to the inbox to the history or the rejections. Looking in that order finds it.
+	var starts []*unreadStart
+	if run == nil && err == nil {
+		if starts, err = unreadStarts(ctx, h, id); err == nil {
+			run, err = history.Load(ctx, h, id)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf("instance %q: %w", id, err)
+	case run != nil:
+		return run.Events, run.State.Status(), nil
+	}
+	status, err := undecided(ctx, h, id, starts)
+	return []*events.Event{}, status, err
+}
+
+// undecided is the status of an id with no history, given its starts that may be unread.
+func undecided(ctx context.Context, h *hub.Hub, id string, starts []*unreadStart) (*events.Status, error) {
+	rejection, err := mail.RejectedStart(ctx, h, id)
+	if err != nil {
+		return nil, err
+	}
+	var pending *unreadStart
+	for _, start := range starts {
+		if pending == nil || start.Stored.After(pending.Stored) {
+			pending = start
+		}
+	}
+	switch {
+	case rejection != nil && (pending == nil || pending.Run == rejection.Run):
+		return nil, fmt.Errorf("the start of %q was %w: %s", id, ErrRejected, rejection.Reason)
+	case pending == nil:
+		return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
+	case pending.err != nil:
+		return nil, fmt.Errorf("the start of %q was %w: %w", id, ErrRejected, pending.err)
+	}
+	return &events.Status{
+		ID: id, Name: pending.Data.Name, Phase: events.Pending, Input: pending.Data.Input, WaitingOn: []events.Wait{},
+		Run: pending.Run, FirstRun: pending.Run, CreatedAt: pending.Stored.UTC(), UpdatedAt: pending.Stored.UTC(),
+	}, nil
+}
+
+// unreadStart is a start above the cursor of its stream. It may have been read since the cursor was saved.
+type unreadStart struct {
+	*mail.Message
+	err error // why it will be rejected
+}
+
+// unreadStarts lists the unread starts of one id or, for "", of all.
+func unreadStarts(ctx context.Context, h *hub.Hub, id string) (starts []*unreadStart, _ error) {
+	table, err := h.ReadTable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		table = &hub.Table{Leases: make([]hub.Lease, 1)}
+	}
+	keep := func(m *mail.Message, err error) {
+		if m.Type == events.ExecutionStarted && (id == "" || m.Instance == id) {
+			starts = append(starts, &unreadStart{m, err})
+		}
+	}
+	err = h.Intake.Scan(ctx, h.Of(hub.Start, ">"), table.Leases[table.Partitions()].Cursor+1, func(raw *stream.Msg) error {
+		keep(mail.Parse(h.Subjects, raw))
+		return nil
+	})
+	for partition := 0; partition < table.Partitions() && err == nil; partition++ {
+		if id != "" && partition != hub.PartitionOf(id, table.Partitions()) {
+			continue
+		}
+		err = h.Inbox.Scan(ctx, h.OfPartition(hub.Inbox, partition), table.Leases[partition].Cursor+1, func(raw *stream.Msg) error {
+			if m, err := codec.Unmarshal[mail.Message](raw.Data); err == nil {
+				if m.Intake == 0 {
+					m.Stored = raw.Time
+				}
+				keep(m, nil)
+			}
+			return nil
+		})
+	}
+	return starts, err
+}
+
+// IsUnread reports whether the start of a run may still be waiting for an orchestrator.
+func IsUnread(ctx context.Context, h *hub.Hub, id, run string) (bool, error) {
+	starts, err := unreadStarts(ctx, h, id)
+	return slices.ContainsFunc(starts, func(start *unreadStart) bool { return start.Run == run }), err
+}

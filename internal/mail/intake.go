@@ -1,0 +1,107 @@
+package mail
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// Headers of a message to the intake.
+const (
+	// KeyHeader makes a repeat of a start or an event count once.
+	KeyHeader = "Durajet-Key"
+	// ReplyHeader is the Go client's token for the verdict. With it, the body is never taken for a CloudEvent.
+	ReplyHeader = "Durajet-Reply"
+)
+
+// MaxReason is how many bytes of the reason for a cancel or a terminate are kept.
+const MaxReason = 1 << 10
+
+// Parse turns a message of the intake into one for the inbox. It depends on the stored message alone, so
+// reading one again gives the same result. With an error, the message holds what could be read.
+func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
+	m := &Message{Intake: raw.Sequence, Stored: raw.Time}
+	if reply := raw.Header.Get(ReplyHeader); isReply(reply) {
+		m.Reply = reply
+	}
+	var err error
+	switch kind, rest := subjects.Split(raw.Subject); kind {
+	case hub.Start:
+		err = m.parseStart(rest, raw)
+	case hub.Raise:
+		err = m.parseRaise(rest, raw)
+	case hub.Result:
+		result, err := ParseResult(raw.Data)
+		if err != nil {
+			return m, err
+		}
+		m.Type, m.Instance, m.Run, m.Data = result.Type, result.Instance, result.Run, result.Data
+	default:
+		if m.Type = events.ExecutionTerminated; kind == hub.Cancel {
+			m.Type = events.ExecutionCancelRequested
+		}
+		m.Instance, m.Data.Reason = hub.DecodeID(rest), events.Clip(strings.TrimSpace(string(raw.Data)), MaxReason)
+	}
+	if err != nil {
+		return m, err
+	}
+	return m, events.CheckInstanceID(m.Instance)
+}
+
+func (m *Message) parseStart(tokens string, raw *stream.Msg) error {
+	name, id, named := strings.Cut(tokens, ".")
+	m.Type, m.Data.Name = events.ExecutionStarted, name
+	m.Run = events.DeriveID("intake", strconv.FormatUint(raw.Sequence, 10), strconv.FormatInt(raw.Time.UnixNano(), 10))
+	body, err := readBody(raw, m.Reply != "")
+	m.Data.Input, m.Data.Key = body.payload, body.key
+	if m.Instance = hub.DecodeID(id); !named {
+		m.Instance = cmp.Or(body.subject, body.key, m.Run)
+		m.Generated = m.Instance == m.Run
+	}
+	return cmp.Or(events.CheckName("orchestration", name), err)
+}
+
+func (m *Message) parseRaise(tokens string, raw *stream.Msg) error {
+	m.Type = events.EventRaised
+	cut := strings.LastIndexByte(tokens, '.')
+	if cut < 0 {
+		return errors.New("the subject must end in raise.<instance>.<event>")
+	}
+	m.Instance, m.Data.Name = hub.DecodeID(tokens[:cut]), tokens[cut+1:]
+	body, err := readBody(raw, m.Reply != "")
+	m.Data.Input, m.Data.Key = body.payload, body.key
+	return cmp.Or(events.CheckName("event", m.Data.Name), err)
+}
+
+// EncodeKey makes a caller's key, which can be any text, fit for KeyHeader.
+func EncodeKey(key string) string { return url.PathEscape(key) }
+
+// storedKey is the short form in which a history keeps the value of KeyHeader.
+func storedKey(header string) string {
+	if header == "" {
+		return ""
+	}
+	return events.DeriveID("key", hub.DecodeID(header))
+}
+
+// Ref names a message in the record of rejections: where it was first stored.
+func (m *Message) Ref(inbox uint64) string {
+	if m.Intake != 0 {
+		return fmt.Sprint("intake-", m.Intake)
+	}
+	return fmt.Sprint("inbox-", inbox)
+}
+
+// isReply reports whether text is a reply token: a client's name and a number, with nothing that could
+// steer a verdict out of the hub's own subjects.
+func isReply(text string) bool {
+	client, number, _ := strings.Cut(text, ".")
+	return text != "" && events.CheckName("", client) == nil && events.CheckName("", number) == nil
+}

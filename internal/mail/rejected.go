@@ -1,0 +1,118 @@
+package mail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// Rejection is a message that could not be used, and why.
+type Rejection struct {
+	Ref      string      `json:"ref"` // where the message was first stored
+	Time     time.Time   `json:"time"`
+	Subject  string      `json:"subject"`
+	Instance string      `json:"instance,omitzero"`
+	Run      string      `json:"run,omitzero"` // that a start would have made
+	Reason   string      `json:"reason"`
+	Header   nats.Header `json:"header,omitempty"`
+	Body     string      `json:"body"`
+	// BodyBase64 takes the place of a Body that is not UTF-8 text.
+	BodyBase64 []byte `json:"bodyBase64,omitempty"`
+}
+
+const verdictTimeout = 500 * time.Millisecond
+
+// Accept tells the client that waits for m, if there is one, that m was accepted.
+func Accept(h *hub.Hub, m *Message) {
+	if m.Reply != "" {
+		_ = h.Conn.Publish(h.Of(hub.Verdict, m.Reply), []byte("{}")) // a client that hears nothing reports no decision
+	}
+}
+
+// Refuse tells the client that waits for m why it was refused. If none does, it returns the message that
+// keeps the rejection, for the caller to write to h.Rejected. raw is m as it was stored.
+func Refuse(ctx context.Context, h *hub.Hub, m *Message, raw *stream.Msg, verdict Verdict) (*nats.Msg, error) {
+	verdict.Reason = events.Clip(verdict.Reason, 2*MaxReason)
+	if m.Reply != "" {
+		body, err := codec.Marshal(&verdict)
+		if err != nil {
+			return nil, err
+		}
+		if answer, err := h.Conn.Request(h.Of(hub.Verdict, m.Reply), body, verdictTimeout); err == nil && string(answer.Data) == Heard {
+			return nil, nil
+		}
+	}
+	rejection := &Rejection{
+		Ref: m.Ref(raw.Sequence), Time: raw.Time.UTC(), Subject: raw.Subject, Instance: m.Instance,
+		Reason: verdict.Reason, Header: raw.Header,
+	}
+	if utf8.Valid(raw.Data) {
+		rejection.Body = string(raw.Data)
+	} else {
+		rejection.BodyBase64 = raw.Data
+	}
+	subject := h.Of(hub.Rejected, "other")
+	if m.Type == events.ExecutionStarted && events.CheckInstanceID(m.Instance) == nil {
+		subject, rejection.Run = rejectedStarts(h, m.Instance), m.Run
+	}
+	body, err := codec.Marshal(rejection)
+	if err != nil {
+		return nil, err
+	}
+	msg := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{jetstream.MsgIDHeader: {rejection.Ref}}}
+	return msg, h.Fit(ctx, msg, "{}")
+}
+
+func rejectedStarts(h *hub.Hub, id string) string {
+	return h.Of(hub.Rejected, hub.Start, hub.EncodeID(id))
+}
+
+// RejectedStart returns the latest rejected start of an id, or nil.
+func RejectedStart(ctx context.Context, h *hub.Hub, id string) (*Rejection, error) {
+	msg, err := h.Rejected.Last(ctx, rejectedStarts(h, id))
+	if msg == nil {
+		return nil, err
+	}
+	return readRejection(ctx, h, msg)
+}
+
+// Rejections returns the latest rejections, oldest first: at most limit, or all of them for zero.
+func Rejections(ctx context.Context, h *hub.Hub, limit int) ([]*Rejection, error) {
+	all := h.Of(hub.Rejected, ">")
+	last, err := h.Rejected.LastSeq(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	first := uint64(1)
+	if limit > 0 && last > uint64(limit) {
+		first = last - uint64(limit) + 1
+	}
+	rejections, seen := []*Rejection{}, map[string]bool{}
+	err = h.Rejected.ScanThrough(ctx, all, first, last, func(msg *stream.Msg) error {
+		rejection, err := readRejection(ctx, h, msg)
+		if err == nil && !seen[rejection.Ref] { // a takeover can reject a message a second time
+			seen[rejection.Ref], rejections = true, append(rejections, rejection)
+		}
+		return err
+	})
+	return rejections, err
+}
+
+func readRejection(ctx context.Context, h *hub.Hub, msg *stream.Msg) (*Rejection, error) {
+	body, bodyErr := h.Body(ctx, msg)
+	rejection, err := codec.Unmarshal[Rejection](body)
+	if err = errors.Join(bodyErr, err); err != nil {
+		return nil, fmt.Errorf("read rejection %d: %w", msg.Sequence, err)
+	}
+	return rejection, nil
+}

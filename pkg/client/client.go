@@ -1,0 +1,101 @@
+// Package client starts instances, raises events, and reads statuses and histories.
+//
+// What a method writes is on disk when it returns, whether or not an orchestrator is up. Reads need no
+// orchestrator either.
+package client
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/lookup"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// Errors for errors.Is.
+var (
+	// ErrNoHub is the error of Open for a hub that does not exist.
+	ErrNoHub = hub.ErrNotFound
+	// ErrNotFound means that no instance has the id.
+	ErrNotFound = lookup.ErrNotFound
+	// ErrExists means that the id of a start is taken.
+	ErrExists = durable.ErrExists
+	// ErrFinished means that the instance has ended and takes no more events.
+	ErrFinished = errors.New("the instance has finished")
+	// ErrRejected means that a start or an event cannot be used; the error's text says why.
+	ErrRejected = lookup.ErrRejected
+	// ErrBlocked is the error of Result for an instance whose code cannot go on.
+	ErrBlocked = errors.New("the instance is blocked")
+)
+
+// Client talks to one hub. It is safe for concurrent use; share one, so that writes commit together.
+type Client struct {
+	hub        *hub.Hub
+	partitions atomic.Int64 // read on the first start, so that a client that only reads does not settle it
+	verdicts   verdicts
+}
+
+// New returns a client of a hub, and creates the hub if need be.
+func New(ctx context.Context, nc *nats.Conn, hubName string) (*Client, error) {
+	return connect(ctx, nc, hubName, hub.Options{})
+}
+
+// Open returns a client of a hub that exists, or ErrNoHub.
+func Open(ctx context.Context, nc *nats.Conn, hubName string) (*Client, error) {
+	return connect(ctx, nc, hubName, hub.Options{MustExist: true})
+}
+
+func connect(ctx context.Context, nc *nats.Conn, name string, options hub.Options) (*Client, error) {
+	h, err := hub.Open(ctx, nc, name, options)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{hub: h}
+	return c, c.verdicts.listen(h)
+}
+
+// Close ends the client's subscription. Closing the connection does that too.
+func (c *Client) Close() { c.verdicts.close() }
+
+// Hubs lists the hubs that a connection can see.
+func Hubs(ctx context.Context, nc *nats.Conn) ([]string, error) { return hub.List(ctx, nc) }
+
+// Hub is the hub's name.
+func (c *Client) Hub() string { return c.hub.Name }
+
+// Status sums up an instance. For an id whose start was rejected, the error is ErrRejected and names the cause.
+func (c *Client) Status(ctx context.Context, id string) (*events.Status, error) {
+	return lookup.Status(ctx, c.hub, id)
+}
+
+// History returns the events of an instance's current run. A pending instance has none.
+func (c *Client) History(ctx context.Context, id string) ([]*events.Event, error) {
+	history, _, err := lookup.Find(ctx, c.hub, id)
+	return history, err
+}
+
+// Filter picks instances. Its zero value picks all.
+type Filter struct {
+	Status events.Phase
+	Name   string // of the orchestration
+	Limit  int    // zero means no limit
+}
+
+// List returns statuses, the most recently started first. It reads one header for each instance of the hub.
+func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
+	return lookup.List(ctx, c.hub, lookup.Filter{Phase: filter.Status, Name: filter.Name, Limit: filter.Limit})
+}
+
+// Rejection is a message that could not be used, and why.
+type Rejection = mail.Rejection
+
+// Rejected returns the latest rejections that no caller was told of, oldest first. A limit of zero means all.
+func (c *Client) Rejected(ctx context.Context, limit int) ([]*Rejection, error) {
+	return mail.Rejections(ctx, c.hub, limit)
+}

@@ -1,0 +1,134 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nuid"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
+)
+
+const (
+	// firstCheck is how long a verdict may take before the client asks whether any orchestrator is up.
+	firstCheck = 100 * time.Millisecond
+	// verdictPatience is how long the client waits for a verdict while one is.
+	verdictPatience = 15 * time.Second
+)
+
+// Receipt says how far a message that is stored has got.
+type Receipt struct {
+	// Decided says that an orchestrator accepted it. If not, it is stored and not yet decided, because no
+	// orchestrator is up or they are far behind; a later refusal shows in Rejected.
+	Decided bool
+}
+
+// verdicts matches the orchestrators' answers to the calls that wait for them.
+type verdicts struct {
+	name string
+	sub  *nats.Subscription
+
+	mu      sync.Mutex
+	count   uint64
+	waiting map[string]chan mail.Verdict
+}
+
+func (v *verdicts) listen(h *hub.Hub) (err error) {
+	v.name, v.waiting = nuid.Next(), map[string]chan mail.Verdict{}
+	prefix := h.Of(hub.Verdict, "")
+	v.sub, err = h.Conn.Subscribe(prefix+v.name+".*", func(msg *nats.Msg) {
+		answer := ""
+		if verdict, err := codec.Unmarshal[mail.Verdict](msg.Data); err == nil {
+			if waiter := v.take(strings.TrimPrefix(msg.Subject, prefix)); waiter != nil {
+				waiter <- *verdict
+				answer = mail.Heard
+			}
+		}
+		if msg.Reply != "" {
+			_ = msg.Respond([]byte(answer)) // if this is lost, the refusal is kept as well
+		}
+	})
+	return err
+}
+
+func (v *verdicts) close() { _ = v.sub.Unsubscribe() } // fails only if it has ended already
+
+func (v *verdicts) expect() (token string, waiter chan mail.Verdict) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.count++
+	token, waiter = v.name+"."+strconv.FormatUint(v.count, 36), make(chan mail.Verdict, 1)
+	v.waiting[token] = waiter
+	return token, waiter
+}
+
+func (v *verdicts) take(token string) chan mail.Verdict {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	waiter := v.waiting[token]
+	delete(v.waiting, token)
+	return waiter
+}
+
+// send stores a message and waits for its verdict, for as long as one can be expected.
+func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply string) (*nats.Msg, error)) (Receipt, error) {
+	token, waiter := c.verdicts.expect()
+	msg, err := build(token)
+	if err == nil {
+		_, err = to.Write(ctx, msg)
+	}
+	if err != nil {
+		c.verdicts.take(token)
+		if stream.Refused(err) {
+			return Receipt{}, fmt.Errorf("not stored: %w", err)
+		}
+		return Receipt{}, fmt.Errorf("not known to be stored: %w", err)
+	}
+	for began, wait := time.Now(), firstCheck; ctx.Err() == nil && time.Since(began) < verdictPatience; wait = time.Second {
+		select {
+		case verdict := <-waiter:
+			return receiptOf(verdict)
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+		if !c.hub.Served(ctx) {
+			break
+		}
+	}
+	if c.verdicts.take(token) == nil { // it came just now
+		return receiptOf(<-waiter)
+	}
+	return Receipt{}, nil
+}
+
+func receiptOf(verdict mail.Verdict) (Receipt, error) {
+	switch verdict.Refusal {
+	case "":
+		return Receipt{Decided: true}, nil
+	case mail.Exists:
+		return Receipt{}, &refusedError{ErrExists, verdict.Reason}
+	case mail.Unknown:
+		return Receipt{}, &refusedError{ErrNotFound, verdict.Reason}
+	case mail.Finished:
+		return Receipt{}, &refusedError{ErrFinished, verdict.Reason}
+	default:
+		return Receipt{}, &refusedError{ErrRejected, verdict.Reason}
+	}
+}
+
+// refusedError is a sentinel in the orchestrator's own words.
+type refusedError struct {
+	kind   error
+	reason string
+}
+
+func (e *refusedError) Error() string { return e.reason }
+func (e *refusedError) Unwrap() error { return e.kind }

@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/lookup"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// pollEvery is how soon a waiter sees what no notice tells it: a blocked instance, or an end whose notice was lost.
+const pollEvery = time.Second
+
+// Wait returns an instance's status once it has ended or is blocked. It rides out NATS outages.
+func (c *Client) Wait(ctx context.Context, id string) (*events.Status, error) {
+	return c.wait(ctx, id, "")
+}
+
+// Wait returns the instance's status once it has ended or is blocked.
+func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) {
+	return r.client.wait(ctx, r.ID, r.firstRun)
+}
+
+// Result waits for the instance's output. If the instance failed, the error is its *events.Failure, which
+// answers errors.Is and errors.As. If it is blocked, the error is ErrBlocked.
+func (r *Run[Out]) Result(ctx context.Context) (output Out, _ error) {
+	status, err := r.Wait(ctx)
+	switch {
+	case err != nil:
+		return output, err
+	case status.Phase == events.Blocked:
+		return output, fmt.Errorf("%w: %s", ErrBlocked, status.Block)
+	case status.Error != nil:
+		return output, status.Error
+	}
+	if output, err = events.DecodePayload[Out](status.Output); err != nil {
+		return output, fmt.Errorf("output of %s: %w", status.Name, err)
+	}
+	return output, nil
+}
+
+func (c *Client) wait(ctx context.Context, id, firstRun string) (*events.Status, error) {
+	if err := events.CheckInstanceID(id); err != nil {
+		return nil, err
+	}
+	notices := make(chan *nats.Msg, 2)
+	sub, err := c.hub.Conn.ChanSubscribe(c.hub.OfInstance(hub.Done, id), notices)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = sub.Unsubscribe() }() // fails only on a closed connection
+	for {
+		status, err := c.poll(ctx, id, firstRun)
+		if status != nil || isFinal(err) || c.hub.Conn.IsClosed() {
+			return status, err
+		}
+		select {
+		case notice := <-notices:
+			// A notice can be a late repeat about an earlier instance with this id, so only a known run's counts.
+			status, err := codec.Unmarshal[events.Status](notice.Data)
+			if err == nil && status.FirstRun == firstRun && !status.Abridged {
+				return status, nil
+			}
+		case <-time.After(pollEvery):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func isFinal(err error) bool {
+	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrExists) || errors.Is(err, history.ErrUnreadable)
+}
+
+// poll returns the status if the wait is over. It reads a whole history only then.
+func (c *Client) poll(ctx context.Context, id, firstRun string) (*events.Status, error) {
+	last, err := history.Last(ctx, c.hub, id)
+	if err != nil {
+		return nil, err
+	}
+	if last != nil {
+		if turn, err := history.TurnOf(last.Header); err != nil || !turn.Phase.Final() && turn.Phase != events.Blocked {
+			return nil, err
+		}
+	}
+	_, status, err := lookup.Find(ctx, c.hub, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case firstRun != "" && status.FirstRun != firstRun && status.Phase != events.Pending:
+		return nil, c.whyNotStarted(ctx, id, firstRun)
+	case status.Phase.Final() || status.Phase == events.Blocked:
+		return status, nil
+	default:
+		return nil, nil
+	}
+}
+
+// whyNotStarted explains why an id belongs to another run than the caller's, unless that one is still to be decided.
+func (c *Client) whyNotStarted(ctx context.Context, id, firstRun string) error {
+	rejection, err := mail.RejectedStart(ctx, c.hub, id)
+	if err != nil {
+		return err
+	}
+	if rejection != nil && rejection.Run == firstRun {
+		return &refusedError{errors.Join(ErrRejected, ErrExists), rejection.Reason}
+	}
+	if unread, err := lookup.IsUnread(ctx, c.hub, id, firstRun); err != nil || unread {
+		return err
+	}
+	// The start may have been read since the caller looked.
+	if _, status, err := lookup.Find(ctx, c.hub, id); err != nil || status.FirstRun == firstRun {
+		return err
+	}
+	return &refusedError{ErrExists, fmt.Sprintf("instance %q exists, and belongs to another start", id)}
+}

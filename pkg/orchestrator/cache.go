@@ -1,0 +1,137 @@
+package orchestrator
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// instanceBytes is roughly what an instance costs besides its history: a coroutine's stack, mostly.
+	instanceBytes = 16 << 10
+	// minCached keeps an instance that is larger than the whole budget from being replayed on every turn.
+	minCached   = 2
+	maxIdleTime = 30 * time.Second
+)
+
+// cache is the instances of a partition that are in memory, and their mailboxes. An instance has a
+// goroutine only while it has letters.
+type cache struct {
+	partition *partition
+	serving   sync.WaitGroup
+
+	mu     sync.Mutex
+	byID   map[string]*instance
+	idle   list.List // of *instance, most recently used first
+	bytes  int       // of the idle ones
+	closed bool
+}
+
+// residence is the part of an instance that belongs to the cache's mutex.
+type residence struct {
+	mailbox   []*letter
+	served    bool
+	element   *list.Element
+	bytes     int
+	idleSince time.Time
+}
+
+func newCache(p *partition) *cache { return &cache{partition: p, byID: map[string]*instance{}} }
+
+// post puts a letter in an instance's mailbox.
+func (c *cache) post(id string, l *letter) {
+	c.mu.Lock()
+	if c.closed {
+		c.mu.Unlock()
+		c.partition.finish(l, false)
+		return
+	}
+	defer c.mu.Unlock()
+	i := c.byID[id]
+	if i == nil {
+		i = &instance{partition: c.partition, id: id}
+		c.byID[id] = i
+	}
+	i.mailbox = append(i.mailbox, l)
+	if !i.served {
+		i.served = true
+		c.unlist(i)
+		c.serving.Go(i.serve)
+	}
+}
+
+// collect empties an instance's mailbox.
+func (c *cache) collect(i *instance) []*letter {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	letters := i.mailbox
+	i.mailbox = nil
+	return letters
+}
+
+// rest ends an instance's service, unless more letters have come.
+func (c *cache) rest(i *instance) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(i.mailbox) > 0 {
+		return false
+	}
+	i.served = false
+	switch {
+	case i.holdsLetters():
+	case !i.worthKeeping():
+		c.evict(i)
+	default:
+		i.bytes, i.idleSince = instanceBytes+2*i.head.Bytes, time.Now()
+		i.element, c.bytes = c.idle.PushFront(i), c.bytes+i.bytes
+		for budget := c.partition.CacheBytes / int(max(1, c.partition.owned.Load())); c.bytes > budget && c.idle.Len() > minCached; {
+			c.evict(c.oldest())
+		}
+	}
+	return true
+}
+
+func (c *cache) oldest() *instance {
+	i, _ := c.idle.Back().Value.(*instance)
+	return i
+}
+
+func (c *cache) unlist(i *instance) {
+	if i.element != nil {
+		c.idle.Remove(i.element)
+		i.element, c.bytes = nil, c.bytes-i.bytes
+	}
+}
+
+func (c *cache) evict(i *instance) {
+	c.unlist(i)
+	delete(c.byID, i.id)
+	i.forget()
+}
+
+// keepSweeping evicts instances that have gone to sleep.
+func (c *cache) keepSweeping(ctx context.Context) error {
+	for pause(ctx, maxIdleTime/3) {
+		c.mu.Lock()
+		for c.idle.Len() > 0 && time.Since(c.oldest().idleSince) > maxIdleTime {
+			c.evict(c.oldest())
+		}
+		c.mu.Unlock()
+	}
+	return ctx.Err()
+}
+
+// close lets the instances finish the letters that they have, and gives back those that they hold.
+func (c *cache) close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	c.serving.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, i := range c.byID {
+		i.giveBack(i.mailbox)
+		c.evict(i)
+	}
+}

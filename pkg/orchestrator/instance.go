@@ -1,0 +1,251 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
+	"github.com/durajet/durajet/pkg/timers"
+)
+
+const (
+	firstBackoff = 10 * time.Millisecond
+	maxBackoff   = time.Second
+	// longHistory is the length at which a run is reported.
+	longHistory = 10_000
+)
+
+// instance takes the turns of one instance, one after another: load, decide, store, send, acknowledge.
+type instance struct {
+	*partition
+	id string
+	residence
+
+	loaded  bool
+	machine *replay.Machine // nil if the instance does not exist
+	watch   *replay.Watch
+	head    history.Head
+	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
+	troubled bool
+
+	waiting
+}
+
+var errStale = errors.New("another owner has written to the history")
+
+func (i *instance) serve() {
+	var letters []*letter
+	for backoff := firstBackoff; ; {
+		letters = append(letters, i.instances.collect(i)...)
+		if len(letters) == 0 && !i.troubled && (i.machine == nil || !i.machine.Continuing() || i.reading.Err() != nil) {
+			if i.instances.rest(i) {
+				return
+			}
+			continue
+		}
+		var err error
+		if letters, err = i.takeTurn(i.working, letters); err == nil {
+			backoff = firstBackoff
+			continue
+		}
+		// The turn was refused, or its outcome is unknown. Only the stream knows how things stand.
+		i.forget()
+		i.troubled = true
+		if errors.Is(err, timers.ErrNotOwner) {
+			i.fail(err)
+		} else if backoff == maxBackoff {
+			i.log.Warn("a turn keeps failing and will be tried again", "instance", i.id, "error", err)
+		}
+		if !pause(i.reading, backoff) {
+			i.giveBack(letters) // it stays marked as served, so that nothing overtakes them
+			return
+		}
+		backoff = min(2*backoff, maxBackoff)
+	}
+}
+
+// takeTurn deals with as many of the letters as one turn can, and returns the rest.
+func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, error) {
+	confirmed := false // the head is known to be the leader's
+	if !i.loaded && !i.isNew(letters) {
+		if err := i.load(ctx); errors.Is(err, history.ErrUnreadable) {
+			return i.refuseAll(ctx, letters, err)
+		} else if err != nil {
+			return letters, err
+		}
+		confirmed, letters = true, append(letters, i.instances.collect(i)...)
+	}
+	i.loaded = true
+	letters = i.unpark(letters)
+	t, err := i.decide(letters)
+	if err != nil {
+		return letters, err
+	}
+	i.machine = t.machine
+
+	// A turn's guard is the only fence, so a decision that no turn follows from must check the head itself.
+	if !confirmed && (len(t.refused) > 0 || !t.changed() && t.needsFence) {
+		if err := i.confirmHead(ctx); err != nil {
+			return letters, err
+		}
+	}
+	if err := i.refuse(ctx, t.refused); err != nil {
+		return letters, err
+	}
+	if t.changed() || t.closes || i.troubled {
+		if err := i.commit(ctx, t); err != nil {
+			return letters, err
+		}
+	}
+	i.head.Marks = t.marks
+	if err := i.coverVolatileWork(ctx, t.holdIsUp); err != nil {
+		return letters, err
+	}
+	i.troubled = false
+	i.park(t.parked)
+	for _, l := range t.accepted {
+		mail.Accept(i.hub, l.Message)
+	}
+	for _, l := range t.consumed {
+		i.acknowledge(l)
+	}
+	return t.rest, nil
+}
+
+// isNew reports whether the history can be taken to be empty without a read. If that is wrong, the guard says so.
+func (i *instance) isNew(letters []*letter) bool {
+	return !i.troubled && len(letters) > 0 && letters[0].inbox != 0 && letters[0].Generated && letters[0].inbox > i.backlog
+}
+
+func (i *instance) load(ctx context.Context) error {
+	run, err := history.Load(ctx, i.hub, i.id)
+	if run == nil {
+		return err
+	}
+	i.head = run.Head
+	i.machine = replay.Resume(i.replayOptions(), run.State, run.Events)
+	// This owner sends a turn's effects before it lets go of the instance. Any other may have crashed.
+	if run.Epoch == i.scheduler.Epoch() && !i.troubled {
+		run.Sent = run.State.Length
+	}
+	i.machine.MarkSent(run.Sent)
+	return nil
+}
+
+func (i *instance) replayOptions() replay.Options {
+	if i.watch == nil {
+		i.watch = new(replay.Watch)
+	}
+	return replay.Options{Catalog: i.registry, MaxEvents: i.MaxEvents, Watch: i.watch}
+}
+
+func (i *instance) confirmHead(ctx context.Context) error {
+	last, err := history.Last(ctx, i.hub, i.id)
+	if err == nil && (last == nil && i.head.Seq != 0 || last != nil && last.Sequence != i.head.Seq) {
+		return errStale
+	}
+	return err
+}
+
+// commit makes history the outbox: what earlier turns may have left unsent goes first, then the turn is
+// stored, then its own effects are sent.
+func (i *instance) commit(ctx context.Context, t *turn) error {
+	if t.machine == nil {
+		return nil
+	}
+	sent, effects := t.storedLength, t.machine.TakeEffects()
+	if t.newRun {
+		sent = 0
+	}
+	fresh := slices.IndexFunc(effects, func(e replay.Effect) bool { return e.Cause > sent })
+	if fresh < 0 {
+		fresh = len(effects)
+	}
+	if t.replaced != nil {
+		if err := i.send(ctx, t.replaced, t.replaced.TakeEffects(), true); err != nil {
+			return err
+		}
+	}
+	if err := i.send(ctx, t.machine.State, effects[:fresh], true); err != nil || !t.changed() {
+		return err
+	}
+	for _, l := range t.accepted {
+		l.admitted = true
+	}
+	state := t.machine.State
+	head, err := history.Append(ctx, i.hub, i.head, history.Turn{
+		Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.scheduler.Epoch(), Marks: t.marks, EventQueues: state.Events,
+	}, t.machine.TakeEvents(), t.newRun)
+	if err != nil {
+		return err
+	}
+	i.head = head
+	if sent < longHistory && state.Length >= longHistory {
+		i.log.Warn("a history is long; consider continue-as-new", "instance", i.id, "events", state.Length)
+	}
+	return i.send(ctx, state, effects[fresh:], false)
+}
+
+// refuse tells the senders of letters why they were not accepted, or keeps the reason for them.
+func (i *instance) refuse(ctx context.Context, refused []refusal) error {
+	var rejections []*nats.Msg
+	for _, r := range refused {
+		if parent := r.Data.Parent; parent != nil && r.Type == events.ExecutionStarted {
+			if err := i.post(ctx, mail.Of(replay.ChildOutcome(parent, nil, r.failure()))); err != nil {
+				return err
+			}
+			continue
+		}
+		raw := &stream.Msg{Subject: r.Subject(i.hub.Subjects), Sequence: r.inbox, Data: r.Body(), Time: r.at}
+		rejection, err := mail.Refuse(ctx, i.hub, r.Message, raw, r.Verdict)
+		if err != nil {
+			return err
+		}
+		if rejection != nil {
+			rejections = append(rejections, rejection)
+		}
+	}
+	_, err := i.hub.Rejected.Write(ctx, rejections...)
+	return err
+}
+
+// refuseAll keeps the letters of an instance whose history is damaged from holding up the others.
+func (i *instance) refuseAll(ctx context.Context, letters []*letter, cause error) ([]*letter, error) {
+	i.log.Error("an instance cannot go on", "instance", i.id, "error", cause)
+	var refused []refusal
+	for _, l := range letters {
+		if l.inbox != 0 {
+			refused = append(refused, refusal{l, mail.Verdict{Refusal: mail.Invalid, Reason: cause.Error()}})
+		}
+	}
+	if err := i.refuse(ctx, refused); err != nil {
+		return letters, err
+	}
+	i.troubled = false
+	i.releaseHeld()
+	for _, l := range letters {
+		i.acknowledge(l)
+	}
+	return nil, nil
+}
+
+func (i *instance) worthKeeping() bool {
+	// An instance that ended with work open is about to hear from that work.
+	return i.machine != nil && (i.machine.Ended == nil || i.machine.LeftWorkOpen())
+}
+
+// forget drops what is in memory, so that the next turn loads the instance again.
+func (i *instance) forget() {
+	if i.machine != nil {
+		i.machine.Close()
+	}
+	i.loaded, i.machine, i.watch, i.head = false, nil, nil, history.Head{}
+}

@@ -1,0 +1,158 @@
+// Package orchestrator is the role that runs orchestrations. Replicas share a hub's partitions among
+// themselves; run as many as you like, all with the same code.
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nuid"
+
+	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/replay"
+	"github.com/durajet/durajet/pkg/timers"
+)
+
+// The defaults of Config.
+const (
+	DefaultCacheBytes       = 128 << 20
+	DefaultTurnTimeout      = 5 * time.Second
+	DefaultMaxEvents        = replay.DefaultMaxEvents
+	DefaultLocalConcurrency = 1000
+	DefaultDrainTimeout     = 25 * time.Second
+)
+
+// MaxPartitions keeps a hub well within the 1,000 consumers that a stream allows.
+const MaxPartitions = 256
+
+// Config tunes an orchestrator. Only Hub is required; zero values take the defaults.
+type Config struct {
+	Hub string
+	// Partitions is fixed when a hub is first used. Zero accepts the hub's count, and gives a new hub 16.
+	Partitions int
+	// Replicas is how many NATS servers keep the streams of a new hub. Zero means 3 on a cluster, else 1.
+	Replicas int
+	// CacheBytes bounds the instances that are kept in memory between turns, by an estimate of their size.
+	CacheBytes int
+	// TurnTimeout is how long code may run without waiting before its instance is blocked.
+	TurnTimeout time.Duration
+	// MaxEvents is the length at which a run is blocked.
+	MaxEvents int
+	// LocalConcurrency is how many calls of each local activity run at once.
+	LocalConcurrency int
+	// DrainTimeout is how long local activities have to finish once the context ends.
+	DrainTimeout time.Duration
+	// Logger takes the engine's log and the orchestrations'. Nil means slog.Default.
+	Logger *slog.Logger
+	// Ready, if set, is called once the orchestrator has joined its hub.
+	Ready func()
+}
+
+// Run serves a hub with default settings until ctx ends. It creates the hub if need be. The bindings are the
+// orchestrations, and the activities that they call locally.
+func Run(ctx context.Context, nc *nats.Conn, hub string, bindings ...durable.Binding) error {
+	return Config{Hub: hub}.Run(ctx, nc, bindings...)
+}
+
+// Run serves the hub until ctx ends, then hands its partitions over and returns nil. It rides out NATS
+// outages for as long as nc keeps reconnecting, so connect with nats.MaxReconnects(-1).
+func (c Config) Run(ctx context.Context, nc *nats.Conn, bindings ...durable.Binding) error {
+	e, err := newEngine(ctx, c, nc, bindings)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer e.locals.Drain(e.DrainTimeout)
+	api, err := e.serveAPI(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = api.Stop() }() // fails only on a closed connection
+	return newCoordinator(e).run(ctx)
+}
+
+// engine is what the partitions of one replica share.
+type engine struct {
+	Config
+	id         string
+	log        *slog.Logger
+	hub        *hub.Hub
+	partitions int
+	registry   *durable.Registry
+	timers     *timers.Store
+	locals     *attempt.Runner
+	localSlots map[string]chan struct{}
+
+	owned  atomic.Int64  // how many partitions share the cache
+	routed atomic.Uint64 // the intake is known to be in the inbox up to here
+	stuck  sync.Map      // instance id to *events.Block, for code that must not be run again in this process
+}
+
+func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.Binding) (_ *engine, err error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	c.CacheBytes = cmp.Or(c.CacheBytes, DefaultCacheBytes)
+	c.TurnTimeout = cmp.Or(c.TurnTimeout, DefaultTurnTimeout)
+	c.LocalConcurrency = cmp.Or(c.LocalConcurrency, DefaultLocalConcurrency)
+	c.DrainTimeout = cmp.Or(c.DrainTimeout, DefaultDrainTimeout)
+	e := &engine{Config: c, id: nuid.Next(), localSlots: map[string]chan struct{}{}}
+	e.log = cmp.Or(c.Logger, slog.Default()).With("hub", c.Hub)
+	if e.registry, err = durable.NewRegistry(e.log, bindings...); err != nil {
+		return nil, err
+	}
+	if len(e.registry.Orchestrations()) == 0 {
+		return nil, errors.New("an orchestrator needs at least one orchestration: pass its Bind")
+	}
+	for _, name := range e.registry.Activities() {
+		e.localSlots[name] = make(chan struct{}, c.LocalConcurrency)
+	}
+	if e.hub, err = hub.Open(ctx, nc, c.Hub, hub.Options{Replicas: c.Replicas}); err != nil {
+		return nil, err
+	}
+	if e.partitions, err = e.hub.Partitions(ctx, c.Partitions); err != nil {
+		return nil, err
+	}
+	if e.timers, err = timers.Open(ctx, e.hub.JS, e.hub.TimerBucket()); err != nil {
+		return nil, err
+	}
+	e.locals, err = attempt.NewRunner(e.hub, e.registry, e.log)
+	return e, err
+}
+
+func (c Config) validate() error {
+	for name, value := range map[string]int64{
+		"Partitions": int64(c.Partitions), "Replicas": int64(c.Replicas), "CacheBytes": int64(c.CacheBytes),
+		"TurnTimeout": int64(c.TurnTimeout), "MaxEvents": int64(c.MaxEvents),
+		"LocalConcurrency": int64(c.LocalConcurrency), "DrainTimeout": int64(c.DrainTimeout),
+	} {
+		if value < 0 {
+			return fmt.Errorf("orchestrator: %s must not be negative", name)
+		}
+	}
+	if c.Partitions > MaxPartitions {
+		return fmt.Errorf("orchestrator: Partitions is %d; the limit is %d", c.Partitions, MaxPartitions)
+	}
+	return nil
+}
+
+// pause waits for d, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

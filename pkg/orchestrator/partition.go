@@ -1,0 +1,225 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/timers"
+)
+
+const (
+	// windowBytes bounds the inbox messages of a partition that are in memory; each counts letterBytes extra.
+	windowBytes = 4 << 20
+	letterBytes = 8 << 10
+	// finishTimeout is how long turns in progress have to finish when a partition is handed over.
+	finishTimeout = 2 * time.Second
+)
+
+// partition is one spell of ownership of one partition: it reads the inbox, the timers and the workers'
+// requests, and posts each as a letter to its instance.
+type partition struct {
+	*engine
+	number    int
+	since     time.Time
+	floor     *floor
+	window    *semaphore.Weighted
+	parked    atomic.Int64 // bytes of events that wait for their instance's start
+	backlog   uint64       // last inbox sequence at the takeover
+	scheduler *timers.Scheduler
+	instances *cache
+	holders   *holders
+
+	reading context.Context // ends when the partition is to be given up
+	working context.Context // ends a little later, once the turns in progress have had their time
+	fail    context.CancelCauseFunc
+}
+
+// letter is anything that an instance must attend to.
+type letter struct {
+	*mail.Message // the input, if there is one
+	kind          letterKind
+	inbox         uint64    // its sequence there
+	at            time.Time // when it was stored, or is due
+	claim         *claim
+	weight        int64 // in the partition's window
+	// cause says that the letter comes again unless done is called, and so can bring its instance back.
+	cause bool
+	// done acknowledges the letter. With false, the partition was given up first.
+	done func(ok bool)
+
+	admitted bool      // a turn with it may have been stored
+	parkedAt time.Time // when it began to wait for its instance's start
+}
+
+type letterKind int
+
+const (
+	inputLetter letterKind = iota
+	claimLetter
+	wakeLetter   // load the instance, and try it again if it is blocked
+	holdLetter   // a cause has been held for long enough
+	expiryLetter // events that were parked by its time have waited long enough
+)
+
+func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (err error) {
+	p := &partition{engine: e, number: number, since: time.Now(), floor: floor, window: semaphore.NewWeighted(windowBytes), holders: newHolders()}
+	p.instances = newCache(p)
+	if p.scheduler, err = e.timers.Take(ctx, number); err != nil {
+		return err
+	}
+	e.owned.Add(1)
+	defer e.owned.Add(-1)
+	ctx, p.fail = context.WithCancelCause(ctx)
+	defer p.fail(nil)
+	group, reading := errgroup.WithContext(ctx)
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	p.reading, p.working = reading, working
+	defer func() {
+		defer time.AfterFunc(finishTimeout, stopWork).Stop()
+		if !e.hub.Conn.IsConnected() {
+			stopWork()
+		}
+		p.instances.close()
+		stopWork()
+	}()
+
+	requests, err := p.serveWorkers()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = requests.Drain() }() // so that every request gets an answer
+	group.Go(func() error { return p.readInbox(reading) })
+	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
+	group.Go(func() error { return p.retryBlocked(reading) })
+	group.Go(func() error { return p.instances.keepSweeping(reading) })
+	return errors.Join(group.Wait(), context.Cause(ctx))
+}
+
+func (p *partition) inboxSubject() string { return p.hub.OfPartition(hub.Inbox, p.number) }
+
+func (p *partition) readInbox(ctx context.Context) (err error) {
+	// A head start for the router lets a terminate that waited in the intake meet its start in one turn.
+	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	_ = p.awaitRouter(brief)
+	cancel()
+	if p.backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
+		return err
+	}
+	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), p.floor.value(), func(raw *stream.Msg) error {
+		t := &ticket{seq: raw.Sequence}
+		m, err := codec.Unmarshal[mail.Message](raw.Data)
+		if err == nil {
+			err = m.Check()
+		}
+		if err != nil {
+			t.finished = true
+			if err := p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()}); err != nil {
+				return err
+			}
+		} else if err := p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t)); err != nil {
+			return err
+		}
+		p.floor.add(t)
+		return nil
+	})
+}
+
+func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *letter {
+	l := &letter{Message: m, inbox: raw.Sequence, at: raw.Time, weight: int64(len(raw.Data)), cause: true}
+	if m.Intake != 0 {
+		l.at = m.Stored
+	}
+	l.done = func(ok bool) {
+		if ok {
+			p.floor.finish(t)
+		}
+	}
+	return l
+}
+
+// postBounded posts a letter once the window has room for it.
+func (p *partition) postBounded(ctx context.Context, id string, l *letter) error {
+	l.weight = min(l.weight+letterBytes, windowBytes)
+	if err := p.window.Acquire(ctx, l.weight); err != nil {
+		return err
+	}
+	p.instances.post(id, l)
+	return nil
+}
+
+func (p *partition) leaveWindow(l *letter) {
+	if l.weight > 0 {
+		p.window.Release(l.weight)
+		l.weight = 0
+	}
+}
+
+func (p *partition) finish(l *letter, ok bool) {
+	p.leaveWindow(l)
+	if l.done != nil {
+		l.done(ok)
+	}
+}
+
+func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg, verdict mail.Verdict) error {
+	msg, err := mail.Refuse(ctx, p.hub, m, raw, verdict)
+	if msg != nil && err == nil {
+		_, err = p.hub.Rejected.Write(ctx, msg)
+	}
+	return err
+}
+
+// catchUp returns once everything that is stored for this partition now has been posted to its instance.
+func (p *partition) catchUp(ctx context.Context) error {
+	if err := p.awaitRouter(ctx); err != nil {
+		return err
+	}
+	last, err := p.hub.Inbox.LastSeq(ctx, p.inboxSubject())
+	if err != nil {
+		return err
+	}
+	return p.floor.awaitRead(ctx, last)
+}
+
+// fire posts timers behind whatever was stored before they were due, so that a deadline cannot overtake
+// the event that met it.
+func (p *partition) fire(ctx context.Context, due []timers.Due) error {
+	if err := p.catchUp(ctx); err != nil {
+		return err
+	}
+	for _, timer := range due {
+		l := &letter{kind: wakeLetter, at: timer.FireAt, cause: true, done: func(ok bool) {
+			if ok {
+				timer.Done()
+			}
+		}}
+		if run, position, err := events.ParseID(timer.ID); err == nil {
+			l.kind = inputLetter
+			l.Message = &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}}
+		}
+		p.instances.post(timer.Instance, l)
+	}
+	return nil
+}
+
+func (p *partition) blockedKey(token string) string {
+	return "blocked." + strconv.Itoa(p.number) + "." + token
+}
+
+// retryBlocked gives each blocked instance a turn with this build.
+func (p *partition) retryBlocked(ctx context.Context) error {
+	return p.hub.State.Each(ctx, p.blockedKey("*"), func(mark *stream.Msg) error {
+		return p.postBounded(ctx, string(mark.Data), &letter{kind: wakeLetter, weight: windowBytes / 64})
+	})
+}

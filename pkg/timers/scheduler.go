@@ -1,0 +1,195 @@
+package timers
+
+import (
+	"container/heap"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+)
+
+const (
+	// maxArmed bounds how many timers a partition loads before some have fired.
+	maxArmed = 20_000
+	// maxFiring bounds how many timers of a partition have fired and are not done.
+	maxFiring = 256
+)
+
+// Scheduler keeps the timers of one partition.
+type Scheduler struct {
+	bucket *hub.Bucket
+	keys   keys
+	epoch  uint64 // revision of the owner key
+	saved  slot   // the cursor in the bucket
+
+	mu     sync.Mutex
+	cursor slot // earlier slots are finished with
+	loaded slot // slots up to this one are in memory
+	slots  map[slot]*slotState
+	armed  map[string]*entry // until they are done
+	queue  queue
+	firing int
+
+	rearm chan struct{} // the next thing to fire may have changed
+	room  chan struct{} // a timer left memory
+}
+
+type slotState struct {
+	open    int    // timers that are being stored, are armed or are firing
+	lastSeq uint64 // of the newest record that this owner knows
+}
+
+// Due is a timer that has fired.
+type Due struct {
+	Timer
+	// Done says that the firing is recorded. Until then the timer's record stays, and a new owner fires it again.
+	Done func()
+}
+
+// Epoch is a number that no other spell of ownership, of any partition of the hub, has.
+func (s *Scheduler) Epoch() uint64 { return s.epoch }
+
+// Run loads timers as their time nears and hands them to fire, never early and in order, until ctx ends,
+// something fails, or another scheduler takes the partition.
+func (s *Scheduler) Run(ctx context.Context, fire func(context.Context, []Due) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.keepLoaded(ctx) })
+	group.Go(func() error { return s.keepFiring(ctx, fire) })
+	return group.Wait()
+}
+
+// Set stores timers, and arms those whose slot is already loaded.
+func (s *Scheduler) Set(ctx context.Context, timers ...Timer) error {
+	entries, msgs := make([]*entry, len(timers)), make([]*nats.Msg, len(timers))
+	for i := range timers {
+		value, err := codec.Marshal(&timers[i])
+		if err != nil {
+			return err
+		}
+		entries[i], msgs[i] = &entry{Timer: timers[i]}, s.bucket.Put("", value)
+	}
+	s.mu.Lock()
+	for i, e := range entries {
+		// An overdue timer goes in the current slot: its own may be finished with.
+		e.slot = max(slotOf(e.FireAt), slotOf(time.Now()), s.cursor)
+		msgs[i].Subject = s.bucket.Subject(s.keys.timer(e.slot, e.ID))
+		s.state(e.slot).open++
+	}
+	s.mu.Unlock()
+
+	seq, err := s.writeAsOwner(ctx, msgs...)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range entries {
+		if err == nil && e.slot <= s.loaded {
+			s.arm(e, seq)
+		}
+		if s.slots[e.slot].open--; s.slots[e.slot].open == 0 && e.slot > s.loaded {
+			delete(s.slots, e.slot)
+		}
+	}
+	return err
+}
+
+// Clear removes timers, so that they cause no wake-up.
+func (s *Scheduler) Clear(ctx context.Context, timers ...Timer) error {
+	msgs := make([]*nats.Msg, len(timers))
+	s.mu.Lock()
+	for i, t := range timers {
+		at := slotOf(t.FireAt)
+		if e := s.armed[t.ID]; e != nil && e.index >= 0 {
+			at = e.slot
+			heap.Remove(&s.queue, e.index)
+			s.forget(e)
+		}
+		msgs[i] = s.bucket.Delete(s.keys.timer(at, t.ID))
+	}
+	s.mu.Unlock()
+	_, err := s.bucket.Write(ctx, msgs...)
+	return err
+}
+
+func (s *Scheduler) state(at slot) *slotState {
+	if s.slots[at] == nil {
+		s.slots[at] = new(slotState)
+	}
+	return s.slots[at]
+}
+
+func (s *Scheduler) arm(e *entry, seq uint64) {
+	state := s.state(e.slot)
+	state.lastSeq = max(state.lastSeq, seq)
+	if s.armed[e.ID] != nil {
+		return
+	}
+	state.open++
+	s.armed[e.ID] = e
+	if heap.Push(&s.queue, e); e.index == 0 {
+		nudge(s.rearm)
+	}
+}
+
+func (s *Scheduler) forget(e *entry) {
+	s.slots[e.slot].open--
+	delete(s.armed, e.ID)
+	nudge(s.room)
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Scheduler) keepFiring(ctx context.Context, fire func(context.Context, []Due) error) error {
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		due, wait := s.takeDue()
+		if len(due) > 0 {
+			if err := fire(ctx, due); err != nil {
+				return err
+			}
+			continue
+		}
+		alarm.Reset(wait)
+		select {
+		case <-alarm.C:
+		case <-s.rearm:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// takeDue returns the timers to fire now, or how long to wait before asking again.
+func (s *Scheduler) takeDue() (due []Due, wait time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now().Round(0) // fire times are on the wall clock, which can be set
+	for len(s.queue) > 0 && s.firing < maxFiring {
+		if wait = s.queue[0].FireAt.Sub(now); wait > 0 {
+			return due, min(wait, time.Second)
+		}
+		e, _ := heap.Pop(&s.queue).(*entry)
+		s.firing++
+		due = append(due, Due{e.Timer, func() { s.done(e) }})
+	}
+	return due, time.Hour
+}
+
+func (s *Scheduler) done(e *entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.firing--; s.firing == maxFiring-1 {
+		nudge(s.rearm)
+	}
+	s.forget(e)
+}
