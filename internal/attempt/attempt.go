@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -256,6 +257,10 @@ func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
 			result = a.failed(fmt.Errorf("%w: %v", durable.ErrPanicked, value))
 			result.Failure = result.Failure.WithStack(debug.Stack())
 			a.log.Error("activity panicked", "activity", a.Task.Name, "instance", a.Task.Instance, "stack", result.Failure.Stack)
+		}
+		if a.log.Enabled(ctx, slog.LevelDebug) {
+			a.log.Debug("activity ran", "activity", a.Task.Name, "instance", a.Task.Instance,
+				"attempt", activity.Info(ctx).Number, "failed", result.Failure != nil)
 		}
 		results <- result
 		a.freeSlot()
