@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -15,7 +16,8 @@ type Orchestration[In, Out any] struct {
 	childID *string
 }
 
-// Validator is an input that checks itself. A start whose input fails the check is rejected.
+// Validator is an input that checks itself. A start is rejected if its input fails the check, or has a
+// field that the type lacks: a misspelt field would otherwise pass for one that was left out.
 type Validator interface{ Validate() error }
 
 // NewOrchestration describes an orchestration. The name is stored in histories, so keep it when you rename
@@ -90,7 +92,7 @@ func (o Orchestration[In, Out]) Bind(code func(*Context, In) (Out, error)) Bindi
 		checkInput: func(payload json.RawMessage) error {
 			input, err := decode(payload)
 			if err == nil {
-				if err = validate(input); err != nil {
+				if err = validate(input, payload); err != nil {
 					err = badPayload("input of", o.name, err)
 				}
 			}
@@ -110,11 +112,19 @@ func (o Orchestration[In, Out]) Bind(code func(*Context, In) (Out, error)) Bindi
 	}
 }
 
-func validate[In any](input In) error {
-	for _, candidate := range []any{input, &input} {
-		if validator, ok := candidate.(Validator); ok {
-			return validator.Validate()
+func validate[In any](input In, payload json.RawMessage) error {
+	validator, checksItself := any(input).(Validator)
+	if !checksItself {
+		if validator, checksItself = any(&input).(Validator); !checksItself {
+			return nil
 		}
 	}
-	return nil
+	if len(payload) > 0 {
+		strict := json.NewDecoder(bytes.NewReader(payload))
+		strict.DisallowUnknownFields()
+		if err := strict.Decode(new(In)); err != nil {
+			return err
+		}
+	}
+	return validator.Validate()
 }
