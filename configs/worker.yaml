@@ -1,0 +1,25 @@
+# The worker's settings, at their defaults; docs/configuration.md explains them.
+# Flags and DURAJET_* variables override this file.
+
+server: nats://127.0.0.1:4222
+hub: # empty means the hub that the program names
+
+# One way to sign in, if NATS asks for one. Keep secrets in the environment.
+creds:
+nkey:
+user:
+password:
+token:
+
+tls-ca:
+tls-cert:
+tls-key:
+
+health: # such as ":8080"; empty means off
+log-level: info
+log-format: text
+
+replicas: 0 # 3 on a cluster, else 1
+drain-timeout: 25s
+
+concurrency: 256

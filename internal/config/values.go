@@ -1,0 +1,75 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/durajet/durajet/pkg/events"
+)
+
+func anyText(field *string) func(string) error {
+	return func(text string) error {
+		*field = text
+		return nil
+	}
+}
+
+func hubName(field *string) func(string) error {
+	return func(text string) error {
+		*field = text
+		return events.CheckName("hub", text)
+	}
+}
+
+func oneOf(field *string, choices ...string) func(string) error {
+	return func(text string) error {
+		if *field = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(choices, *field) {
+			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
+		}
+		return nil
+	}
+}
+
+func logLevel(field *slog.Level) func(string) error {
+	return func(text string) error {
+		if field.UnmarshalText([]byte(strings.TrimSpace(text))) != nil {
+			return fmt.Errorf("%q is not one of debug, info, warn, error", text)
+		}
+		return nil
+	}
+}
+
+func count(field *int, least, most int) func(string) error {
+	return func(text string) (err error) {
+		if *field, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || *field < least || *field > most {
+			return fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		}
+		return nil
+	}
+}
+
+func duration(field *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *field, err = time.ParseDuration(strings.TrimSpace(text)); err != nil || *field <= 0 {
+			return fmt.Errorf("%q is not a positive duration with a unit, such as 500ms, 30s or 2m", text)
+		}
+		return nil
+	}
+}
+
+func listenAddress(field *string) func(string) error {
+	return func(text string) error {
+		*field = strings.TrimSpace(text)
+		_, port, splitErr := net.SplitHostPort(*field)
+		if _, err := strconv.ParseUint(port, 10, 16); errors.Join(splitErr, err) != nil {
+			return fmt.Errorf("%q is not an address such as :8080 or 127.0.0.1:8080", text)
+		}
+		return nil
+	}
+}

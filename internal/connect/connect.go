@@ -1,0 +1,76 @@
+// Package connect opens the programs' connections to NATS.
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/config"
+)
+
+const (
+	// RetryWait is short, because timers are late for as long as a connection is down.
+	RetryWait   = 250 * time.Millisecond
+	retryJitter = 50 * time.Millisecond
+	// pingEvery finds a connection that died without a word in half a minute, not in the default six.
+	pingEvery   = 10 * time.Second
+	remindEvery = 10 * time.Second
+)
+
+// Now connects or fails. Once made, the connection comes back from any outage.
+func Now(c config.Connection, name string, log *slog.Logger) (*nats.Conn, error) {
+	options, err := credentials(c)
+	if err != nil {
+		return nil, err
+	}
+	nc, err := nats.Connect(c.Server, append(options,
+		nats.Name(name), nats.PingInterval(pingEvery), nats.NoCallbacksAfterClientClose(),
+		nats.MaxReconnects(-1), nats.ReconnectWait(RetryWait), nats.ReconnectJitter(retryJitter, retryJitter),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS; reconnecting", "error", err) }),
+		nats.ReconnectHandler(func(nc *nats.Conn) { log.Info("reconnected to NATS", "server", nc.ConnectedAddr()) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
+	)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", c.Address(), err)
+	}
+	return nc, nil
+}
+
+// Patiently waits for a server that is not up yet. One that is up and refuses is an error at once.
+func Patiently(ctx context.Context, c config.Connection, name string, log *slog.Logger) (*nats.Conn, error) {
+	var reminded time.Time
+	for {
+		nc, err := Now(c, name, log)
+		if !IsUnreachable(err) {
+			return nc, err
+		}
+		if time.Since(reminded) >= remindEvery {
+			log.Warn("waiting for NATS", "error", err)
+			reminded = time.Now()
+		}
+		select {
+		case <-time.After(RetryWait):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// IsUnreachable reports whether err means that no server answered. A proxy in front of a server that is not
+// up accepts the connection and then drops it.
+func IsUnreachable(err error) bool {
+	if errors.Is(err, nats.ErrTLS) {
+		return false
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return network.Op != "remote error" // which is how crypto/tls reports the server's alert
+	}
+	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
+}

@@ -1,0 +1,66 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/durajet/durajet/internal/config"
+	"github.com/durajet/durajet/internal/connect"
+)
+
+// serve runs a role until ctx ends, which is no error at any stage.
+func serve(ctx context.Context, program config.Program, settings *config.Settings, role Role) error {
+	var serving atomic.Pointer[nats.Conn] // nil until the role is ready
+	if settings.Health != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Health)
+		if err != nil {
+			return fmt.Errorf("health: %w", err)
+		}
+		routes := http.NewServeMux()
+		HandleHealth(routes, func() bool {
+			nc := serving.Load()
+			return nc != nil && nc.IsConnected() && ctx.Err() == nil
+		})
+		defer ServeHTTP(listener, routes)()
+		slog.Info("serving health checks", "address", listener.Addr().String())
+	}
+
+	nc, err := connect.Patiently(ctx, settings.Connection, "durajet "+string(program), slog.Default())
+	if err == nil {
+		defer nc.Close()
+		slog.Info("connected to NATS", "server", settings.Address())
+		for {
+			err = role(ctx, nc, settings, func() { serving.Store(nc) })
+			if serving.Load() != nil || ctx.Err() != nil || !isStartingUp(err) {
+				break
+			}
+			slog.Warn("waiting for JetStream", "error", err)
+			time.Sleep(connect.RetryWait)
+		}
+		if nc.IsClosed() {
+			err = errors.Join(err, nc.LastError())
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// noLeader is JetStream's "system temporarily unavailable".
+const noLeader jetstream.ErrorCode = 10008
+
+// isStartingUp recognises a cluster that has no leader yet, and a server that went away as the role began.
+func isStartingUp(err error) bool {
+	return errors.Is(err, &jetstream.APIError{ErrorCode: noLeader}) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout)
+}
