@@ -16,5 +16,25 @@ func Bindings() []durable.Binding {
 		Sleep.Bind(sleep), WallClock.Bind(wallClock),
 		Approval.Bind(approval), Notify.Bind(notify),
 		Counter.Bind(counter),
+		HelloLocal.Bind(helloLocal),
+		FanOut.Bind(fanOut),
+
+		RetryFixed.Bind(retryWith(fixed)),
+		RetryExponential.Bind(retryWith(exponential)),
+		RetryCapped.Bind(retryWith(capped)),
+		RetryTimeLimited.Bind(retryWith(timeLimited)),
+		RetryTransient.Bind(callAPIWith(transient)), CallAPI.Bind(callAPI),
+		RetryByStatus.Bind(callAPIWith(byStatus)),
+		RetryUnlessRefused.Bind(callAPIWith(unlessRefused)),
+		Release.Bind(release), Deploy.Bind(deploy),
+		Booking.Bind(booking), HoldSeat.Bind(updateSeat), FreeSeat.Bind(updateSeat), PayFare.Bind(payFare),
+		CircuitBreaker.Bind(circuitBreaker),
+
+		Timeout.Bind(timeout), BuildReport.Bind(buildReport),
+		Monitor.Bind(monitor), CheckJob.Bind(checkJob),
+		Scheduled.Bind(scheduled), RunJob.Bind(runJob),
+		Cron.Bind(runOnSchedule),
+		Reminders.Bind(reminders),
+		LongWait.Bind(longWait),
 	}
 }

@@ -1,0 +1,65 @@
+package examples
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // zones must not depend on what the host has installed
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/durajet/durajet/pkg/durable"
+)
+
+// Cron calls RunJob on a schedule. Each occurrence is a run of its own, so the history never grows.
+// After an outage it runs the occurrence that it was waiting for, and skips the others that it missed.
+var Cron = durable.NewOrchestration[CronInput, string]("cron")
+
+// CronInput is a schedule.
+type CronInput struct {
+	Schedule string `json:"schedule"`      // such as "0 9 * * MON-FRI" or "@every 5s"
+	Zone     string `json:"zone,omitzero"` // such as "Asia/Tokyo"; UTC if left out
+	Runs     int    `json:"runs,omitzero"` // how many are left; no end if left out
+}
+
+// Validate implements durable.Validator.
+func (in CronInput) Validate() error {
+	_, err := in.next(time.Unix(0, 0))
+	return errors.Join(err, notNegative("runs", in.Runs))
+}
+
+func (in CronInput) next(after time.Time) (time.Time, error) {
+	zone, err := time.LoadLocation(in.Zone)
+	if err != nil {
+		return time.Time{}, fmt.Errorf(`"zone": %w`, err)
+	}
+	if strings.Contains(in.Schedule, "TZ=") {
+		return time.Time{}, errors.New(`"schedule" names a zone, which belongs in "zone"`)
+	}
+	schedule, err := cron.ParseStandard(in.Schedule)
+	if err != nil {
+		return time.Time{}, fmt.Errorf(`"schedule": %w`, err)
+	}
+	next := schedule.Next(after.In(zone))
+	if next.IsZero() {
+		return time.Time{}, fmt.Errorf(`"schedule" %q never comes round`, in.Schedule)
+	}
+	return next, nil
+}
+
+func runOnSchedule(ctx *durable.Context, in CronInput) (string, error) {
+	due, err := in.next(ctx.Now())
+	if err != nil {
+		return "", err
+	}
+	if err := ctx.SleepUntil(due); err != nil {
+		return "", err
+	}
+	result, err := RunJob.Call(ctx, due)
+	if err != nil || in.Runs == 1 {
+		return result, err
+	}
+	in.Runs = max(in.Runs-1, 0)
+	return Cron.ContinueAsNew(in)
+}
