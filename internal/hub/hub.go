@@ -35,7 +35,7 @@ type Hub struct {
 	JS   jetstream.JetStream
 
 	Intake, Inbox, History, Tasks, Rejected *stream.Stream
-	// State holds the table of leases, the marks of blocked instances and the strikes of tasks.
+	// State holds the table of leases and the strikes of tasks.
 	State   *Bucket
 	objects jetstream.ObjectStore
 }

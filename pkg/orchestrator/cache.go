@@ -131,7 +131,8 @@ func (c *cache) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, i := range c.byID {
-		i.giveBack(i.mailbox)
+		i.finishAll(i.mailbox, false)
+		i.releaseHeld(false)
 		c.evict(i)
 	}
 }

@@ -18,10 +18,10 @@ import (
 
 // shipment is the effects of a turn, sorted by where they go.
 type shipment struct {
-	aborts       []string
-	tasks, marks []*nats.Msg
-	mail         []*mail.Message
-	set, clear   []timers.Timer
+	aborts     []string
+	tasks      []*nats.Msg
+	mail       []*mail.Message
+	set, clear []timers.Timer
 }
 
 // send carries out effects, and returns once all that can be stored is. With again, they may have been sent before.
@@ -45,7 +45,6 @@ func (i *instance) send(ctx context.Context, state *replay.State, effects []repl
 		}
 	}
 	add(len(s.tasks), func() error { _, err := i.hub.Tasks.Write(ctx, s.tasks...); return err })
-	add(len(s.marks), func() error { _, err := i.hub.State.Write(ctx, s.marks...); return err })
 	add(len(s.mail), func() error { return i.post(ctx, s.mail...) })
 	add(len(s.set), func() error { return i.scheduler.Set(ctx, s.set...) })
 	add(len(s.clear), func() error { return i.scheduler.Clear(ctx, s.clear...) })
@@ -85,11 +84,6 @@ func (i *instance) pack(s *shipment, state *replay.State, effect replay.Effect, 
 	case replay.TerminateChild:
 		reason := events.Data{Reason: "its parent was terminated"}
 		s.mail = append(s.mail, &mail.Message{Type: events.ExecutionTerminated, Instance: e.Child, Run: replay.ChildRun(e), Data: reason})
-	case replay.MarkBlocked:
-		i.log.Error("an instance is blocked", "instance", i.id, "orchestration", state.Started.Name, "reason", e.Block.String())
-		s.marks = append(s.marks, i.hub.State.Put(i.blockedKey(events.DeriveID(i.id)), []byte(i.id)))
-	case replay.UnmarkBlocked:
-		s.marks = append(s.marks, i.hub.State.Delete(i.blockedKey(events.DeriveID(i.id))))
 	case replay.ReportEnd:
 		if !again {
 			i.stuck.Delete(i.id)

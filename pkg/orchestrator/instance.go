@@ -36,7 +36,8 @@ type instance struct {
 	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
 	troubled bool
 
-	waiting
+	recovery
+	parking
 }
 
 var errStale = errors.New("another owner has written to the history")
@@ -65,7 +66,7 @@ func (i *instance) serve() {
 			i.log.Warn("a turn keeps failing and will be tried again", "instance", i.id, "error", err)
 		}
 		if !pause(i.reading, backoff) {
-			i.giveBack(letters) // it stays marked as served, so that nothing overtakes them
+			i.finishAll(letters, false) // it stays marked as served, so that nothing overtakes them
 			return
 		}
 		backoff = min(2*backoff, maxBackoff)
@@ -106,7 +107,10 @@ func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, 
 		}
 	}
 	i.head.Marks = t.marks
-	if err := i.coverVolatileWork(ctx, t.holdIsUp); err != nil {
+	if t.woken && i.pin == unpinned {
+		i.pin = perhapsPinned
+	}
+	if err := i.ensureRecovery(ctx, t); err != nil {
 		return letters, err
 	}
 	i.troubled = false
@@ -137,6 +141,9 @@ func (i *instance) load(ctx context.Context) error {
 		run.Sent = run.State.Length
 	}
 	i.machine.MarkSent(run.Sent)
+	if i.pin == unpinned && (i.hasVolatileWork() || i.isBlocked()) {
+		i.pin = perhapsPinned
+	}
 	return nil
 }
 
@@ -188,6 +195,9 @@ func (i *instance) commit(ctx context.Context, t *turn) error {
 		return err
 	}
 	i.head = head
+	if blocked := state.Blocked; blocked != nil && blocked.Position > sent {
+		i.log.Error("an instance is blocked", "instance", i.id, "orchestration", state.Started.Name, "reason", blocked.Block.String())
+	}
 	if sent < longHistory && state.Length >= longHistory {
 		i.log.Warn("a history is long; consider continue-as-new", "instance", i.id, "events", state.Length)
 	}
@@ -230,12 +240,15 @@ func (i *instance) refuseAll(ctx context.Context, letters []*letter, cause error
 		return letters, err
 	}
 	i.troubled = false
-	i.releaseHeld()
+	i.releaseHeld(true)
 	for _, l := range letters {
 		i.acknowledge(l)
 	}
 	return nil, nil
 }
+
+// holdsLetters reports whether the instance keeps letters between turns, and so must stay in memory.
+func (i *instance) holdsLetters() bool { return len(i.held) > 0 || len(i.early) > 0 || i.expiryAsked }
 
 func (i *instance) worthKeeping() bool {
 	// An instance that ended with work open is about to hear from that work.

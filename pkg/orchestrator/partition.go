@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -67,7 +66,7 @@ type letterKind int
 const (
 	inputLetter letterKind = iota
 	claimLetter
-	wakeLetter   // load the instance, and try it again if it is blocked
+	wakeLetter   // the instance is pinned: load it, and try it again if it is blocked
 	holdLetter   // a cause has been held for long enough
 	expiryLetter // events that were parked by its time have waited long enough
 )
@@ -101,7 +100,7 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (
 	defer func() { _ = requests.Drain() }() // so that every request gets an answer
 	group.Go(func() error { return p.readInbox(reading) })
 	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
-	group.Go(func() error { return p.retryBlocked(reading) })
+	group.Go(func() error { return p.wakePinned(reading) })
 	group.Go(func() error { return p.instances.keepSweeping(reading) })
 	return errors.Join(group.Wait(), context.Cause(ctx))
 }
@@ -172,6 +171,12 @@ func (p *partition) finish(l *letter, ok bool) {
 	}
 }
 
+func (p *partition) finishAll(letters []*letter, ok bool) {
+	for _, l := range letters {
+		p.finish(l, ok)
+	}
+}
+
 func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg, verdict mail.Verdict) error {
 	msg, err := mail.Refuse(ctx, p.hub, m, raw, verdict)
 	if msg != nil && err == nil {
@@ -199,27 +204,16 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 		return err
 	}
 	for _, timer := range due {
-		l := &letter{kind: wakeLetter, at: timer.FireAt, cause: true, done: func(ok bool) {
-			if ok {
-				timer.Done()
-			}
-		}}
-		if run, position, err := events.ParseID(timer.ID); err == nil {
-			l.kind = inputLetter
-			l.Message = &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}}
-		}
-		p.instances.post(timer.Instance, l)
+		run, position, _ := events.ParseID(timer.ID) // a malformed id matches no open timer
+		p.instances.post(timer.Instance, &letter{
+			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
+			at:      timer.FireAt, cause: true,
+			done: func(ok bool) {
+				if ok {
+					timer.Done()
+				}
+			},
+		})
 	}
 	return nil
-}
-
-func (p *partition) blockedKey(token string) string {
-	return "blocked." + strconv.Itoa(p.number) + "." + token
-}
-
-// retryBlocked gives each blocked instance a turn with this build.
-func (p *partition) retryBlocked(ctx context.Context) error {
-	return p.hub.State.Each(ctx, p.blockedKey("*"), func(mark *stream.Msg) error {
-		return p.postBounded(ctx, string(mark.Data), &letter{kind: wakeLetter, weight: windowBytes / 64})
-	})
 }

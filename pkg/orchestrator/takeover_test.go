@@ -76,7 +76,7 @@ func TestReplicasSharePartitionsAndHandThemOverWithoutRepeatingWork(t *testing.T
 }
 
 func TestALocalStepComesBackAfterACrash(t *testing.T) {
-	for name, pastTheHold := range map[string]bool{"while its cause is held": false, "once a recovery timer stands for it": true} {
+	for name, pastTheHold := range map[string]bool{"while its cause is held": false, "once it is pinned": true} {
 		t.Run(name, func(t *testing.T) {
 			r, runs := newRig(t), new(atomic.Int32)
 			bindings := []durable.Binding{

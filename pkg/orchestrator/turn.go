@@ -39,6 +39,7 @@ type turn struct {
 	rest       []*letter // for the next turn
 	needsFence bool      // something is answered or dropped, which a stale history must not decide
 	closes     bool      // a letter is acknowledged for good, so nothing may be left unsent
+	woken      bool
 	holdIsUp   bool
 }
 
@@ -136,7 +137,7 @@ func (t *turn) take(l *letter) bool {
 		t.needsFence = t.needsFence || open == nil || !l.claim.Running
 		t.closes = t.closes || open == nil
 	case wakeLetter:
-		if t.needsFence, t.closes = true, true; t.opening == nil && t.machine != nil && t.machine.Blocked != nil {
+		if t.woken, t.needsFence, t.closes = true, true, true; t.opening == nil && t.machine != nil && t.machine.Blocked != nil {
 			t.machine.Step(t.now)
 		}
 	case holdLetter:

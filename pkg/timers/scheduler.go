@@ -17,7 +17,7 @@ const (
 	// maxArmed bounds how many timers a partition loads before some have fired.
 	maxArmed = 20_000
 	// maxFiring bounds how many timers of a partition have fired and are not done.
-	maxFiring = 256
+	maxFiring = 1024
 )
 
 // Scheduler keeps the timers of one partition.
