@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [natscli]
+  build-tags: [ci]
 
 linters:
   default: standard
