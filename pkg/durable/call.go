@@ -143,7 +143,7 @@ func (c *call) decide() (decision retry.Decision, retries bool) {
 	if c.policy.Jitter > 0 {
 		failed.Chance = seeded(events.ID(r.journal.Run(), c.attempt)).Float64()
 	}
-	decision = c.policy.Next(failed)
+	r.liveOnly("a retry policy's Handle", func() { decision = c.policy.Next(failed) })
 	return decision, decision.Stop == ""
 }
 

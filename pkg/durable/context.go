@@ -46,12 +46,14 @@ func (c *Context) Detached() *Context { return &Context{run: c.run, scope: new(s
 
 // NewID returns a UUID that is the same on replay.
 func (c *Context) NewID() string {
+	c.run.mustReplay()
 	c.run.ids++
 	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(c.run.journal.Run()+"/"+strconv.Itoa(c.run.ids))).String()
 }
 
 // Rand returns random numbers that are the same on replay. They follow from the run's id, so they are no secret.
 func (c *Context) Rand() *rand.Rand {
+	c.run.mustReplay()
 	if c.run.random == nil {
 		c.run.random = seeded(c.run.journal.Run())
 	}
@@ -93,15 +95,11 @@ func SideEffect[T any](ctx *Context, produce func() T) T {
 	r := ctx.run
 	var output json.RawMessage
 	if !r.closed && !r.journal.Replaying() {
-		position := r.journal.NextPosition()
-		encoded, err := events.EncodePayload(produce())
+		var err error
+		r.liveOnly("the function of a SideEffect", func() { output, err = events.EncodePayload(produce()) })
 		if err != nil {
 			panic(badPayload("value of a", "side effect", err))
 		}
-		if r.journal.NextPosition() != position {
-			panic("durable: the function of a SideEffect used the orchestration's context")
-		}
-		output = encoded
 	}
 	// Decoding the record even the first time makes the value the same as on replay.
 	value, err := events.DecodePayload[T](r.issue(events.SideEffectRecorded, events.Data{Output: output}).Output)

@@ -97,6 +97,7 @@ func (f *Future[T]) Await(ctx *Context) (T, error) {
 // It cancels nothing. An event wait that wins receives its event; one that loses leaves it in the queue.
 // The error is ErrCancelled if ctx is cancelled first.
 func First(ctx *Context, candidates ...Awaitable) (Awaitable, error) {
+	ctx.run.mustReplay()
 	if len(candidates) == 0 {
 		return nil, errors.New("durable.First needs something to wait for")
 	}
@@ -160,6 +161,7 @@ func All[T any](ctx *Context, futures ...*Future[T]) ([]T, error) {
 // Go runs a branch beside the caller. Branches take turns, switching only where one waits, so they can
 // share variables without locks. They stop when the orchestration's function returns.
 func Go[T any](ctx *Context, branch func(*Context) (T, error)) *Future[T] {
+	ctx.run.mustReplay()
 	future := newFuture[T](ctx)
 	if err := ctx.Err(); err != nil {
 		return future.fail(err)

@@ -3,6 +3,7 @@ package durable
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -104,7 +105,7 @@ func (o Orchestration[In, Out]) Bind(code func(*Context, In) (Out, error)) Bindi
 				panic(err) // it fitted when it was accepted, so this build is at fault: block, do not fail
 			}
 			result, err := code(ctx, input)
-			if next, ok := err.(*continuation); ok && next.name != o.name { //nolint:errorlint // as ContinueAsNew returns it
+			if next, ok := errors.AsType[*continuation](err); ok && next.name != o.name {
 				panic(fmt.Sprintf("durable: %s cannot continue as %s", o.name, next.name))
 			}
 			return encodeResult(o.name, result, err)

@@ -23,6 +23,7 @@ type run struct {
 	logger   *slog.Logger
 	random   *rand.Rand
 	ids      int
+	skipped  string // names the author's function that is running, if replay will not call it
 }
 
 // ending is the final command, decided when the orchestration's function returns.
@@ -81,12 +82,28 @@ func (r *run) Settle() {
 
 // issue records a command, or matches it on replay.
 func (r *run) issue(kind events.Type, data events.Data) *events.Event {
+	r.mustReplay()
 	if r.closed {
 		return &events.Event{Type: kind, Data: data}
 	}
 	command := r.journal.Issue(kind, data)
 	r.haltIfStopped()
 	return command
+}
+
+// liveOnly runs a function of the author's that replay skips.
+func (r *run) liveOnly(what string, code func()) {
+	r.mustReplay()
+	r.skipped = what
+	defer func() { r.skipped = "" }()
+	code()
+}
+
+// mustReplay refuses to change the run from code that replay skips, because replay would miss the change.
+func (r *run) mustReplay() {
+	if r.skipped != "" {
+		panic("durable: " + r.skipped + " used the orchestration's context")
+	}
 }
 
 // recorded returns the next command in the history if it is of this kind and about ref.

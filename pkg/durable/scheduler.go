@@ -93,7 +93,7 @@ func (s *scheduler) notify(sig *signal) {
 // coroutine exits by Goexit, which no recover can swallow.
 func (s *scheduler) park() {
 	if !s.closed && s.current == nil {
-		panic("durable: waited outside the orchestration's own branches; use durable.Go, and do not wait in a retry policy's Handle")
+		panic("durable: waited outside the orchestration's own branches; use durable.Go")
 	}
 	if s.closed || !s.current.yield(struct{}{}) {
 		runtime.Goexit()

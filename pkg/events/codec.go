@@ -25,6 +25,9 @@ type cloudEvent struct {
 // source is the same for all events: run ids make their ids unique.
 const source = "/durajet"
 
+// sorted makes equal events equal bytes.
+var sorted = json.JoinOptions(codec.Options, json.Deterministic(true))
+
 func (e *Event) cloudEvent() cloudEvent {
 	return cloudEvent{"1.0", e.ID(), source, e.Type, e.Instance, e.Time, &e.Data}
 }
@@ -53,7 +56,7 @@ func ParseID(id string) (run string, position int, err error) {
 // MarshalJSON writes a structured CloudEvent.
 func (e *Event) MarshalJSON() ([]byte, error) {
 	c := e.cloudEvent()
-	return json.Marshal(&c, codec.Options)
+	return json.Marshal(&c, sorted)
 }
 
 // UnmarshalJSON reads a structured CloudEvent.
@@ -71,7 +74,7 @@ func EncodeBatch(events []*Event) ([]byte, error) {
 	for i, e := range events {
 		batch[i] = e.cloudEvent()
 	}
-	return json.Marshal(&batch, codec.Options)
+	return json.Marshal(&batch, sorted)
 }
 
 // DecodeBatch reads a CloudEvents JSON batch.

@@ -96,11 +96,12 @@ func (e *Event) ID() string { return ID(e.Run, e.Position) }
 func ID(run string, position int) string { return run + "." + strconv.Itoa(position) }
 
 // Data is an event's CloudEvent data. Each type uses a few of the fields; docs/protocol.md says which.
+// Payloads are omitzero, because the codec's omitempty would also drop {}, [] and "".
 type Data struct {
 	Name    string          `json:"name,omitzero"` // of the orchestration, activity or event
 	Ref     int             `json:"ref,omitzero"`  // position of the command that this event is about
-	Input   json.RawMessage `json:"input,omitempty"`
-	Output  json.RawMessage `json:"output,omitempty"`
+	Input   json.RawMessage `json:"input,omitzero"`
+	Output  json.RawMessage `json:"output,omitzero"`
 	Failure *Failure        `json:"failure,omitzero"`
 	Reason  string          `json:"reason,omitzero"`
 	FireAt  time.Time       `json:"fireAt,omitzero"`
@@ -142,7 +143,7 @@ type Lineage struct {
 // Raised is an external event.
 type Raised struct {
 	Name  string          `json:"name"`
-	Input json.RawMessage `json:"input,omitempty"`
+	Input json.RawMessage `json:"input,omitzero"`
 }
 
 // Block says why an instance's code cannot go on.

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +41,7 @@ type Link struct {
 	Kind    string          `json:"kind,omitzero"`    // answers errors.Is
 	Type    string          `json:"type,omitzero"`    // answers errors.As
 	Message string          `json:"message,omitzero"` // only for a sentinel made by errors.New
-	Data    json.RawMessage `json:"data,omitempty"`   // the exported fields
+	Data    json.RawMessage `json:"data,omitzero"`    // the exported fields
 }
 
 // Kinded is an error with a name that is the same in every process.
@@ -142,10 +143,14 @@ func (f *Failure) record(err error) {
 	}
 }
 
-// link adds links that answer something new: errors.As only ever finds the first of a type.
+// link adds links that answer something new. errors.As only ever finds the first of a type, but errors.Is
+// tells constants of one type apart by their values.
 func (f *Failure) link(links ...Link) {
 	for _, link := range links {
-		repeats := func(l Link) bool { return l.Kind == link.Kind && l.Type == link.Type && l.Message == link.Message }
+		isStruct := bytes.HasPrefix(link.Data, []byte("{"))
+		repeats := func(l Link) bool {
+			return l.Kind == link.Kind && l.Type == link.Type && l.Message == link.Message && (isStruct || bytes.Equal(l.Data, link.Data))
+		}
 		if len(f.Chain) < maxLinks && !slices.ContainsFunc(f.Chain, repeats) {
 			f.Chain = append(f.Chain, link)
 		}
@@ -250,14 +255,19 @@ func (f *Failure) fillCauses(rebuilt reflect.Value, at int) {
 	}
 	rest := *f
 	rest.Chain = slices.Delete(slices.Clone(f.Chain), at, at+1)
+	var cause error = &rest
+	if f.Network {
+		cause = networkFailure{&rest} // a *url.Error asks its cause whether it timed out
+	}
 	for _, field := range rebuilt.Fields() {
 		if field.CanSet() && field.Type() == reflect.TypeFor[error]() {
-			field.Set(reflect.ValueOf(&rest))
+			field.Set(reflect.ValueOf(cause))
 		}
 	}
 }
 
 type networkFailure struct{ *Failure }
 
+func (n networkFailure) Unwrap() error   { return n.Failure }
 func (n networkFailure) Timeout() bool   { return n.TimedOut }
 func (n networkFailure) Temporary() bool { return n.TimedOut }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -108,10 +109,14 @@ func (j *Journal) Fail(fault *events.Block) {
 func (j *Journal) Stopped() bool { return j.fault != nil || j.watch.abandoned.Load() }
 
 func (j *Journal) diverge(position int, recorded, issued *events.Event) {
-	j.Fail(&events.Block{
+	fault := &events.Block{
 		Reason: "the code diverged from its history", Position: position,
 		Expected: describe(recorded), Actual: describe(issued),
-	})
+	}
+	if issued != nil { // the code is on this stack, and so is any panic whose deferred call issued the command
+		fault.Stack = events.Clip(string(debug.Stack()), 8<<10)
+	}
+	j.Fail(fault)
 }
 
 func describe(command *events.Event) string {

@@ -15,7 +15,8 @@ func Permanent(err error) error {
 }
 
 // After marks err with the wait before the next attempt, as a Retry-After header does. The wait replaces
-// the policy's own, MaxInterval and Jitter included; MaxAttempts and Timeout still hold. It returns nil for nil.
+// the policy's own, MaxInterval and Jitter included; MaxAttempts and Timeout still hold. A wait of zero or
+// less leaves the policy's own. It returns nil for nil.
 func After(err error, wait time.Duration) error {
 	if err == nil {
 		return nil

@@ -25,6 +25,7 @@ type Policy struct {
 	// Jitter, from 0 to 1, is the largest share of a wait that is taken off at random.
 	Jitter float64
 	// Handle reports whether an error is worth another attempt. Nil means that all are.
+	// Replay does not call it, so it must change nothing.
 	Handle func(error) bool
 }
 
