@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// output is the one way to the terminal for users' text. Results go to stdout, and all else to stderr.
+type output struct {
+	stdout, stderr io.Writer
+	json           bool
+}
+
+func outputOf(cmd *cobra.Command) output {
+	return output{cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.Flag("json").Value.String() == "true"}
+}
+
+func (o output) note(text string) { fmt.Fprintln(o.stderr, printable(text)) }
+
+// result prints value as one line of JSON, or else rows as a table.
+func (o output) result(value any, rows ...[]string) error {
+	if o.json {
+		return o.printJSON(value)
+	}
+	table := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func (o output) printJSON(value any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON leaves DEL and the C1 controls as they are. They can only be inside strings, where an escape means the same.
+	_, err := fmt.Fprintln(o.stdout, printable(strings.TrimSuffix(text.String(), "\n")))
+	return err
+}
+
+// printable spells out, as JSON would, whatever could move the cursor, break a line or reorder text.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\n':
+			safe.WriteString(`\n`)
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		default:
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// How much of a text is shown to people, in bytes. --json shows all.
+const (
+	cellWidth  = 160
+	fieldWidth = 4 << 10
+)
+
+func payloadText(payload json.RawMessage, width int) string {
+	var compact bytes.Buffer
+	if json.Compact(&compact, payload) != nil {
+		return events.Clip(string(payload), width)
+	}
+	return events.Clip(compact.String(), width)
+}
+
+func timeText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z07:00") }

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/durajet/durajet/pkg/events"
+)
+
+const payloadHelp = "It is JSON: an argument, @file, or - for standard input."
+
+const quotingHint = `the shell removes one layer of quotes, so write a string as '"Tokyo"' and an object as '{"for": "2s"}', or use @file`
+
+// readPayload reads the optional argument that carries JSON. what names it in errors.
+func readPayload(cmd *cobra.Command, what string, optional []string) (json.RawMessage, error) {
+	if len(optional) == 0 {
+		return nil, nil
+	}
+	source := cmd.InOrStdin()
+	switch path, isFile := strings.CutPrefix(optional[0], "@"); {
+	case isFile:
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", what, err)
+		}
+		defer file.Close()
+		source, what = file, what+" from "+path
+	case optional[0] == "-":
+		what += " from standard input"
+	default:
+		payload, err := events.CleanPayload([]byte(optional[0]))
+		if err != nil && !json.Valid([]byte(optional[0])) {
+			return nil, fmt.Errorf("%s: %w; %s", what, err, quotingHint)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", what, err)
+		}
+		return payload, nil
+	}
+	payload, err := decodePayload(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	return payload, nil
+}
+
+func decodePayload(source io.Reader) (json.RawMessage, error) {
+	const longest = events.MaxPayload + len("\r\n")
+	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, int64(longest)+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > longest {
+		return nil, fmt.Errorf("payload is too large; the limit is %d KiB", events.MaxPayload>>10)
+	}
+	payload, err := events.CleanPayload(text)
+	if err == nil && payload == nil {
+		// More likely a pipe's first command failed than that no payload was meant.
+		return nil, errors.New("it is empty; to send nothing, leave the argument out")
+	}
+	return payload, err
+}
