@@ -44,7 +44,9 @@ func (o output) status(s *events.Status) error {
 	add("status", string(s.Phase))
 	add("parent", s.Parent)
 	add("input", payloadText(s.Input, fieldWidth))
-	add("output", payloadText(s.Output, fieldWidth))
+	if s.Phase == events.Completed {
+		add("output", payloadText(s.Output, fieldWidth))
+	}
 	if s.Error != nil {
 		add("error", strings.Split(s.Error.Message, "\n")...)
 		add("stack", strings.Split(strings.ReplaceAll(s.Error.Stack, "\t", "    "), "\n")...)
