@@ -12,6 +12,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/binding/spec"
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
@@ -24,6 +25,7 @@ type body struct {
 	subject string
 }
 
+// readBody gives a CloudEvent's subject even with an error, so that the rejection is found under that id.
 func readBody(raw *stream.Msg, plain bool) (b body, err error) {
 	headers, binary := map[string]string{}, false
 	for name, values := range raw.Header {
@@ -37,24 +39,23 @@ func readBody(raw *stream.Msg, plain bool) (b body, err error) {
 	switch {
 	case plain:
 	case mediaType(contentType) == event.ApplicationCloudEventsJSON || !binary && hasSpecVersion(data):
-		if ce, err = structuredEvent(data); err == nil {
+		if ce, b.subject, err = structuredEvent(data); err == nil {
 			data, contentType = ce.Data(), ce.DataContentType()
 		}
 	case binary:
+		b.subject = hub.DecodeID(headers["ce-subject"])
 		if ce, err = binaryEvent(headers); err == nil && contentType == "" {
 			contentType = ce.DataContentType()
 		}
 	}
-	if ce != nil && ce.Context != nil {
-		if b.subject = ce.Subject(); err == nil {
-			err = ce.Validate()
-		}
-		if err == nil && b.key == "" {
-			b.key = events.DeriveID("cloudevent", ce.Source(), ce.ID())
-		}
+	if ce != nil && err == nil {
+		err = ce.Validate()
 	}
 	if err != nil {
 		return b, fmt.Errorf("malformed CloudEvent: %s", strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if ce != nil && b.key == "" {
+		b.key = events.DeriveID("cloudevent", ce.Source(), ce.ID())
 	}
 	b.payload, err = payloadOf(data, mediaType(contentType))
 	return b, err
@@ -70,18 +71,33 @@ func hasSpecVersion(data []byte) bool {
 	return bytes.Contains(data, []byte(`"specversion"`)) && json.Unmarshal(data, &members) == nil && members["specversion"] != nil
 }
 
-func structuredEvent(data []byte) (ce *event.Event, err error) {
+func structuredEvent(text []byte) (ce *event.Event, subject string, err error) {
 	defer func() {
 		// One message must not stop the router, whatever the SDK's hand-written parser makes of it.
 		if value := recover(); value != nil {
-			ce, err = nil, fmt.Errorf("%v", value)
+			err = fmt.Errorf("%v", value)
 		}
 	}()
-	ce = new(event.Event)
-	if err := json.Unmarshal(data, ce); err != nil {
-		return ce, err
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(text, &members); err != nil {
+		return nil, "", err
 	}
-	return ce, nil
+	if utf8.Valid(members["subject"]) {
+		_ = json.Unmarshal(members["subject"], &subject) // the SDK reports one that is not text
+	}
+	if !utf8.Valid(text) {
+		return nil, subject, errors.New("the text is not UTF-8")
+	}
+	// The data member is JSON already, and is the payload as it stands. The SDK would take it for a
+	// string to unquote under any content type that it does not know as JSON, such as application/vnd.order+json.
+	if members["data"] != nil && members["datacontenttype"] != nil {
+		delete(members, "datacontenttype")
+		if text, err = codec.Marshal(&members); err != nil {
+			return nil, subject, err
+		}
+	}
+	ce = new(event.Event)
+	return ce, subject, json.Unmarshal(text, ce)
 }
 
 var binaryAttributes = spec.WithPrefix("ce-")

@@ -43,15 +43,33 @@ func Accept(h *hub.Hub, m *Message) {
 // keeps the rejection, for the caller to write to h.Rejected. raw is m as it was stored.
 func Refuse(ctx context.Context, h *hub.Hub, m *Message, raw *stream.Msg, verdict Verdict) (*nats.Msg, error) {
 	verdict.Reason = events.Clip(verdict.Reason, 2*MaxReason)
-	if m.Reply != "" {
-		body, err := codec.Marshal(&verdict)
-		if err != nil {
-			return nil, err
+	// Only its rejection tells a start with no history from a pending one, so that is kept before anyone is told.
+	if m.Reply != "" && m.Type == events.ExecutionStarted && verdict.Refusal == Invalid {
+		msg, err := record(ctx, h, m, raw, verdict)
+		if err == nil {
+			_, err = h.Rejected.Write(ctx, msg)
 		}
-		if answer, err := h.Conn.Request(h.Of(hub.Verdict, m.Reply), body, verdictTimeout); err == nil && string(answer.Data) == Heard {
-			return nil, nil
+		if err == nil {
+			tell(h, m, verdict)
 		}
+		return nil, err
 	}
+	if m.Reply != "" && tell(h, m, verdict) {
+		return nil, nil
+	}
+	return record(ctx, h, m, raw, verdict)
+}
+
+func tell(h *hub.Hub, m *Message, verdict Verdict) (heard bool) {
+	body, err := codec.Marshal(&verdict)
+	if err != nil {
+		return false
+	}
+	answer, err := h.Conn.Request(h.Of(hub.Verdict, m.Reply), body, verdictTimeout)
+	return err == nil && string(answer.Data) == Heard
+}
+
+func record(ctx context.Context, h *hub.Hub, m *Message, raw *stream.Msg, verdict Verdict) (*nats.Msg, error) {
 	rejection := &Rejection{
 		Ref: m.Ref(raw.Sequence), Time: raw.Time.UTC(), Subject: raw.Subject, Instance: m.Instance,
 		Reason: verdict.Reason, Header: raw.Header,
@@ -84,6 +102,18 @@ func RejectedStart(ctx context.Context, h *hub.Hub, id string) (*Rejection, erro
 		return nil, err
 	}
 	return readRejection(ctx, h, msg)
+}
+
+// RejectedRuns returns the runs that an id's rejected starts would have made.
+func RejectedRuns(ctx context.Context, h *hub.Hub, id string) (map[string]bool, error) {
+	runs := map[string]bool{}
+	return runs, h.Rejected.Scan(ctx, rejectedStarts(h, id), 1, func(msg *stream.Msg) error {
+		rejection, err := readRejection(ctx, h, msg)
+		if err == nil {
+			runs[rejection.Run] = true
+		}
+		return err
+	})
 }
 
 // Rejections returns the latest rejections, oldest first: at most limit, or all of them for zero.
