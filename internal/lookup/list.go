@@ -11,7 +11,6 @@ import (
 
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
-	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -52,10 +51,11 @@ func List(ctx context.Context, h *hub.Hub, filter Filter) ([]*events.Status, err
 	for _, start := range starts {
 		if id := start.Instance; unread[id] != nil && start.err == nil && filter.picks(start.Data.Name, events.Pending) && !full() {
 			status, err := undecided(ctx, h, id, unread[id])
-			if delete(unread, id); err == nil {
-				statuses = append(statuses, status)
-			} else if !errors.Is(err, ErrRejected) {
+			if err != nil && !errors.Is(err, ErrRejected) {
 				return nil, err
+			}
+			if delete(unread, id); err == nil && filter.picks(status.Name, status.Phase) {
+				statuses = append(statuses, status)
 			}
 		}
 	}
@@ -81,46 +81,22 @@ type candidate struct {
 
 // pickStarted reads the header of every instance's last turn, and tells seen of each instance.
 func pickStarted(ctx context.Context, h *hub.Hub, filter Filter, seen func(id string)) ([]candidate, error) {
-	consumer, err := h.History.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: h.Of(hub.History, ">"), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true,
-		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: stream.ConsumerLinger, MemoryStorage: true, Replicas: 1,
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer h.History.Forget(consumer)
-
 	picked := map[string]uint64{}
-	for left := int(consumer.CachedInfo().NumPending); left > 0 && ctx.Err() == nil; {
-		batch, err := consumer.FetchNoWait(min(left, 4096))
-		if err != nil {
-			return nil, err
+	err := eachLastTurn(ctx, h, func(msg jetstream.Msg, seq uint64) {
+		_, token := h.Split(msg.Subject())
+		id := hub.DecodeID(token)
+		seen(id)
+		delete(picked, id)
+		if turn, err := history.TurnOf(msg.Headers()); err == nil && filter.picks(turn.Name, turn.Phase) {
+			picked[id] = (&history.Head{Turn: turn, Seq: seq}).RunStart()
 		}
-		before := left
-		for msg := range batch.Messages() {
-			left--
-			_, token := h.Split(msg.Subject())
-			id := hub.DecodeID(token)
-			seen(id)
-			delete(picked, id)
-			meta, metaErr := msg.Metadata()
-			if turn, err := history.TurnOf(msg.Headers()); err == nil && metaErr == nil && filter.picks(turn.Name, turn.Phase) {
-				picked[id] = (&history.Head{Turn: turn, Seq: meta.Sequence.Stream}).RunStart()
-			}
-		}
-		if err := batch.Error(); err != nil {
-			return nil, err
-		}
-		if left == before {
-			break // a new run replaced the turns that were counted
-		}
-	}
+	})
 	candidates := make([]candidate, 0, len(picked))
 	for id, runStart := range picked {
 		candidates = append(candidates, candidate{id, runStart})
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.runStart, a.runStart) })
-	return candidates, ctx.Err()
+	return candidates, err
 }
 
 func loadAll(ctx context.Context, h *hub.Hub, candidates []candidate) ([]*events.Status, error) {

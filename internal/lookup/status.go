@@ -64,24 +64,23 @@ func undecided(ctx context.Context, h *hub.Hub, id string, starts []*unreadStart
 	if err != nil {
 		return nil, err
 	}
-	var pending *unreadStart
-	for _, start := range starts {
-		if pending == nil || start.Stored.After(pending.Stored) {
-			pending = start
+	if rejection != nil && len(starts) > 0 {
+		rejected, err := mail.RejectedRuns(ctx, h, id)
+		if err != nil {
+			return nil, err
 		}
+		starts = slices.DeleteFunc(slices.Clone(starts), func(start *unreadStart) bool { return rejected[start.Run] })
 	}
-	switch {
-	case rejection != nil && (pending == nil || pending.Run == rejection.Run):
+	switch winner := slices.IndexFunc(starts, func(start *unreadStart) bool { return start.err == nil }); {
+	case winner >= 0:
+		return starts[winner].status(), nil
+	case len(starts) > 0:
+		return nil, fmt.Errorf("the start of %q was %w: %w", id, ErrRejected, starts[len(starts)-1].err)
+	case rejection != nil:
 		return nil, fmt.Errorf("the start of %q was %w: %s", id, ErrRejected, rejection.Reason)
-	case pending == nil:
+	default:
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
-	case pending.err != nil:
-		return nil, fmt.Errorf("the start of %q was %w: %w", id, ErrRejected, pending.err)
 	}
-	return &events.Status{
-		ID: id, Name: pending.Data.Name, Phase: events.Pending, Input: pending.Data.Input, WaitingOn: []events.Wait{},
-		Run: pending.Run, FirstRun: pending.Run, CreatedAt: pending.Stored.UTC(), UpdatedAt: pending.Stored.UTC(),
-	}, nil
 }
 
 // unreadStart is a start above the cursor of its stream. It may have been read since the cursor was saved.
@@ -90,7 +89,15 @@ type unreadStart struct {
 	err error // why it will be rejected
 }
 
-// unreadStarts lists the unread starts of one id or, for "", of all.
+func (s *unreadStart) status() *events.Status {
+	return &events.Status{
+		ID: s.Instance, Name: s.Data.Name, Phase: events.Pending, Input: s.Data.Input, WaitingOn: []events.Wait{},
+		Run: s.Run, FirstRun: s.Run, CreatedAt: s.Stored.UTC(), UpdatedAt: s.Stored.UTC(),
+	}
+}
+
+// unreadStarts lists the unread starts of one id or, for "", of all. An id's are in the order in which
+// they will be decided: those in the inbox, then those in the intake.
 func unreadStarts(ctx context.Context, h *hub.Hub, id string) (starts []*unreadStart, _ error) {
 	table, err := h.ReadTable(ctx)
 	if err != nil {
@@ -108,6 +115,7 @@ func unreadStarts(ctx context.Context, h *hub.Hub, id string) (starts []*unreadS
 		keep(mail.Parse(h.Subjects, raw))
 		return nil
 	})
+	inIntake := len(starts)
 	for partition := 0; partition < table.Partitions() && err == nil; partition++ {
 		if id != "" && partition != hub.PartitionOf(id, table.Partitions()) {
 			continue
@@ -122,7 +130,7 @@ func unreadStarts(ctx context.Context, h *hub.Hub, id string) (starts []*unreadS
 			return nil
 		})
 	}
-	return starts, err
+	return slices.Concat(starts[inIntake:], starts[:inIntake]), err
 }
 
 // IsUnread reports whether the start of a run may still be waiting for an orchestrator.
