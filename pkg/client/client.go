@@ -95,7 +95,8 @@ func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, err
 // Rejection is a message that could not be used, and why.
 type Rejection = mail.Rejection
 
-// Rejected returns the latest rejections that no caller was told of, oldest first. A limit of zero means all.
+// Rejected returns the latest rejections, oldest first: the starts that could not be used, and any other
+// refusal that no caller was told of. A limit of zero means all.
 func (c *Client) Rejected(ctx context.Context, limit int) ([]*Rejection, error) {
 	return mail.Rejections(ctx, c.hub, limit)
 }

@@ -21,12 +21,12 @@ const pollEvery = time.Second
 
 // Wait returns an instance's status once it has ended or is blocked. It rides out NATS outages.
 func (c *Client) Wait(ctx context.Context, id string) (*events.Status, error) {
-	return c.wait(ctx, id, "")
+	return c.wait(ctx, &awaited{id: id})
 }
 
 // Wait returns the instance's status once it has ended or is blocked.
 func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) {
-	return r.client.wait(ctx, r.ID, r.firstRun)
+	return r.client.wait(ctx, &awaited{id: r.ID, firstRun: r.firstRun})
 }
 
 // Result waits for the instance's output. If the instance failed, the error is its *events.Failure, which
@@ -47,26 +47,39 @@ func (r *Run[Out]) Result(ctx context.Context) (output Out, _ error) {
 	return output, nil
 }
 
-func (c *Client) wait(ctx context.Context, id, firstRun string) (*events.Status, error) {
-	if err := events.CheckInstanceID(id); err != nil {
+// awaited is the instance that a wait is for.
+type awaited struct {
+	id       string
+	firstRun string // empty if any run of the id will do
+	// doubtful says that a live history of the id may be another start's, whose end is not worth waiting for.
+	doubtful bool
+}
+
+func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
+	if err := events.CheckInstanceID(a.id); err != nil {
 		return nil, err
 	}
 	notices := make(chan *nats.Msg, 2)
-	sub, err := c.hub.Conn.ChanSubscribe(c.hub.OfInstance(hub.Done, id), notices)
+	sub, err := c.hub.Conn.ChanSubscribe(c.hub.OfInstance(hub.Done, a.id), notices)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = sub.Unsubscribe() }() // fails only on a closed connection
-	for {
-		status, err := c.poll(ctx, id, firstRun)
-		if status != nil || isFinal(err) || c.hub.Conn.IsClosed() {
+	for first := true; ; first = false {
+		status, err := c.poll(ctx, a)
+		switch {
+		case status != nil || isFinal(err):
 			return status, err
+		case c.hub.Conn.IsClosed():
+			return nil, nats.ErrConnectionClosed
+		case first: // most waits end with a notice before the second poll, and so never read a history
+			a.doubtful = a.firstRun != ""
 		}
 		select {
 		case notice := <-notices:
 			// A notice can be a late repeat about an earlier instance with this id, so only a known run's counts.
 			status, err := codec.Unmarshal[events.Status](notice.Data)
-			if err == nil && status.FirstRun == firstRun && !status.Abridged {
+			if err == nil && status.FirstRun == a.firstRun && !status.Abridged {
 				return status, nil
 			}
 		case <-time.After(pollEvery):
@@ -80,26 +93,27 @@ func isFinal(err error) bool {
 	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrExists) || errors.Is(err, history.ErrUnreadable)
 }
 
-// poll returns the status if the wait is over. It reads a whole history only then.
-func (c *Client) poll(ctx context.Context, id, firstRun string) (*events.Status, error) {
-	last, err := history.Last(ctx, c.hub, id)
+// poll returns the status if the wait is over. It reads a whole history only then, or to settle a doubt.
+func (c *Client) poll(ctx context.Context, a *awaited) (*events.Status, error) {
+	last, err := history.Last(ctx, c.hub, a.id)
 	if err != nil {
 		return nil, err
 	}
-	if last != nil {
+	if last != nil && !a.doubtful {
 		if turn, err := history.TurnOf(last.Header); err != nil || !turn.Phase.Final() && turn.Phase != events.Blocked {
 			return nil, err
 		}
 	}
-	_, status, err := lookup.Find(ctx, c.hub, id)
+	_, status, err := lookup.Find(ctx, c.hub, a.id)
 	switch {
-	case err != nil:
+	case err != nil || status.Phase == events.Pending:
 		return nil, err
-	case firstRun != "" && status.FirstRun != firstRun && status.Phase != events.Pending:
-		return nil, c.whyNotStarted(ctx, id, firstRun)
+	case a.firstRun != "" && status.FirstRun != a.firstRun:
+		return nil, c.whyNotStarted(ctx, a.id, a.firstRun)
 	case status.Phase.Final() || status.Phase == events.Blocked:
 		return status, nil
 	default:
+		a.doubtful = false
 		return nil, nil
 	}
 }
