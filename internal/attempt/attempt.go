@@ -112,19 +112,32 @@ func (a *attempt) see() Disposition {
 	}
 	switch answer {
 	case Closed:
-		return Acknowledge
+		return a.clearStrikes(Acknowledge)
 	case Taken:
 		return PutOff
 	case Cancelled:
-		return a.report(a.failed(durable.ErrCancelled))
+		a.cancel(durable.ErrCancelled)
 	case Granted:
 		if a.granted.Store(true); a.takeSlot() {
 			return a.runInWard()
 		}
 	case Unavailable:
 	}
+	return a.forgo()
+}
+
+// forgo deals with a task whose code will not run here, because it is cancelled or the process is stopping.
+func (a *attempt) forgo() Disposition {
+	if a.isCancelled() {
+		return a.clearStrikes(a.report(a.failed(durable.ErrCancelled)))
+	}
 	return GiveBack
 }
+
+func (a *attempt) isCancelled() bool { return errors.Is(context.Cause(a.ctx), durable.ErrCancelled) }
+
+// mayHaveBegun reports whether this very task may have been running in a process that is gone.
+func (a *attempt) mayHaveBegun() bool { return a.Redelivered || a.Task.Local && a.Resent }
 
 func (a *attempt) takeSlot() bool {
 	if !a.HasSlot && a.draining.Err() == nil {
@@ -132,6 +145,7 @@ func (a *attempt) takeSlot() bool {
 		case a.Slots <- struct{}{}:
 			a.HasSlot = true
 		case <-a.draining.Done():
+		case <-a.ctx.Done():
 		}
 	}
 	return a.HasSlot
@@ -199,10 +213,11 @@ func (a *attempt) renew() {
 
 // run runs the activity. With no result, the disposition says why there is none.
 func (a *attempt) run() (*mail.Result, Disposition) {
-	if !a.Redelivered && !a.Resent && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
+	// An attempt that began in time and lost its worker goes on, so that a dead worker is no failure.
+	if !a.mayHaveBegun() && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
 		return a.failed(durable.ErrTooLate), Acknowledge
 	}
-	if errors.Is(context.Cause(a.ctx), durable.ErrCancelled) {
+	if a.isCancelled() {
 		return a.failed(durable.ErrCancelled), Acknowledge
 	}
 	ctx := activity.WithInfo(a.ctx, activity.AttemptOf(a.Task))

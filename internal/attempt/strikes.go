@@ -31,13 +31,16 @@ func newWard() ward {
 	return ward{suspect: make(chan struct{}, 1), hush: new(atomic.Pointer[chan struct{}])}
 }
 
-// enter waits until a task with this many strikes may run. It returns nil if ctx ends first.
-func (w ward) enter(ctx context.Context, strikes int) (leave func()) {
+// enter waits until a task with this many strikes may run. It returns nil if the task is cancelled or
+// the process drains first.
+func (w ward) enter(strikes int, cancelled, draining <-chan struct{}) (leave func()) {
 	if strikes < suspectAfter {
 		if hush := w.hush.Load(); hush != nil {
 			select {
 			case <-*hush:
-			case <-ctx.Done():
+			case <-cancelled:
+				return nil
+			case <-draining:
 				return nil
 			}
 		}
@@ -45,7 +48,9 @@ func (w ward) enter(ctx context.Context, strikes int) (leave func()) {
 	}
 	select {
 	case w.suspect <- struct{}{}:
-	case <-ctx.Done():
+	case <-cancelled:
+		return nil
+	case <-draining:
 		return nil
 	}
 	hush := make(chan struct{})
@@ -61,7 +66,7 @@ func (w ward) enter(ctx context.Context, strikes int) (leave func()) {
 
 // runInWard runs the activity, counting strikes, and reports the result. A first delivery writes nothing.
 func (a *attempt) runInWard() Disposition {
-	strikes, counted := 0, a.Redelivered || a.Task.Local && a.Resent
+	strikes, counted := 0, a.mayHaveBegun()
 	if counted {
 		var err error
 		if strikes, err = a.readStrikes(); err != nil {
@@ -71,9 +76,9 @@ func (a *attempt) runInWard() Disposition {
 	if strikes >= maxStrikes {
 		return a.clearStrikes(a.report(a.failed(retry.Permanent(durable.ErrKilledWorker))))
 	}
-	leave := a.ward.enter(a.draining, strikes)
+	leave := a.ward.enter(strikes, a.ctx.Done(), a.draining.Done())
 	if leave == nil {
-		return GiveBack
+		return a.forgo()
 	}
 	if counted && a.writeStrikes(strikes+1) != nil {
 		leave()
@@ -84,13 +89,10 @@ func (a *attempt) runInWard() Disposition {
 	if result != nil {
 		disposition = a.report(result)
 	}
-	switch {
-	case disposition != Acknowledge:
+	if disposition != Acknowledge {
 		_ = a.writeStrikes(strikes) // if this fails, the run counts against the task
-	case counted:
-		a.clearStrikes(disposition)
 	}
-	return disposition
+	return a.clearStrikes(disposition)
 }
 
 func (a *attempt) strikesKey() string { return "strikes." + a.id }
@@ -108,8 +110,9 @@ func (a *attempt) writeStrikes(strikes int) error {
 	return a.writeState(a.hub.State.Put(a.strikesKey(), []byte(strconv.Itoa(strikes))))
 }
 
+// clearStrikes forgets the strikes of a task that is over, and passes its disposition on.
 func (a *attempt) clearStrikes(disposition Disposition) Disposition {
-	if disposition == Acknowledge {
+	if disposition == Acknowledge && a.mayHaveBegun() {
 		_ = a.writeState(a.hub.State.Delete(a.strikesKey())) // nothing reads the key again
 	}
 	return disposition

@@ -34,15 +34,15 @@ type queue struct {
 	slots     chan struct{} // an element for each task that runs, or has been asked for
 	unsettled chan struct{} // an element for each task that is not yet acknowledged
 
-	reconnects  uint64
-	reconnected time.Time
+	reconnects uint64
+	connected  time.Time // since when the worker has listened without a break
 }
 
 func newQueue(h *hub.Hub, runner *attempt.Runner, log *slog.Logger, activity string, concurrency int) *queue {
 	return &queue{
 		hub: h, runner: runner, log: log.With("activity", activity), activity: activity,
 		slots: make(chan struct{}, concurrency), unsettled: make(chan struct{}, concurrency+maxUnrecorded),
-		reconnects: h.Conn.Stats().Reconnects,
+		reconnects: h.Conn.Stats().Reconnects, connected: time.Now(),
 	}
 }
 
@@ -145,13 +145,13 @@ func (q *queue) start(msg jetstream.Msg) error {
 		return errors.New("it is not a TaskScheduled of this activity with an owner")
 	}
 	if reconnects := q.hub.Conn.Stats().Reconnects; reconnects != q.reconnects {
-		q.reconnects, q.reconnected = reconnects, time.Now()
+		q.reconnects, q.connected = reconnects, time.Now()
 	}
 	q.runner.Start(attempt.Job{
 		Task: task, Owner: owner, Copy: meta.Sequence.Stream, Sent: meta.Timestamp,
 		Redelivered: meta.NumDelivered > 1, Resent: msg.Headers().Get(attempt.ResentHeader) != "",
-		// A server that crashed may have forgotten that it delivered the task.
-		Doubtful: meta.Timestamp.Before(q.reconnected),
+		// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
+		Doubtful: meta.Timestamp.Before(q.connected),
 		Slots:    q.slots, HasSlot: true,
 		Alive: func() { _ = msg.InProgress() },
 		Settle: func(disposition attempt.Disposition) {
