@@ -1,0 +1,113 @@
+package examples_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/examples"
+	"github.com/durajet/durajet/internal/replaytest"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// start starts a sample on the JSON that a person would type.
+func start(t *testing.T, name, input string, held ...string) (*replaytest.Hub, *replaytest.Instance) {
+	t.Helper()
+	hub := replaytest.New(t, examples.Bindings()...)
+	hub.Hold(held...)
+	instance, err := hub.StartJSON(name, input)
+	require.NoError(t, err)
+	return hub, instance
+}
+
+func assertOutput(t *testing.T, want string, instance *replaytest.Instance) {
+	t.Helper()
+	status := instance.Wait()
+	require.Equal(t, events.Completed, status.Phase, "error: %v", status.Error)
+	assert.JSONEq(t, want, string(status.Output))
+}
+
+func assertFailure(t *testing.T, want error, instance *replaytest.Instance) {
+	t.Helper()
+	status := instance.Wait()
+	require.Equal(t, events.Failed, status.Phase)
+	assert.ErrorIs(t, status.Error, want)
+}
+
+func seconds(counts ...float64) (waits []time.Duration) {
+	for _, count := range counts {
+		waits = append(waits, time.Duration(count*float64(time.Second)))
+	}
+	return waits
+}
+
+func TestHelloGreetsThroughOneActivity(t *testing.T) {
+	for name, local := range map[string]bool{"hello": false, "hello-local": true} {
+		_, hello := start(t, name, `"Tokyo"`)
+
+		assertOutput(t, `"Hello, Tokyo!"`, hello)
+		assert.Equal(t, local, hello.Task("greet").Local)
+	}
+}
+
+func TestFanOutStartsEveryGreetingAtOnceAndKeepsTheirOrder(t *testing.T) {
+	hub, fanOut := start(t, "fan-out", `["a", "b"]`, "greet")
+	tasks := fanOut.Recorded(events.TaskScheduled)
+	require.Len(t, tasks, 2)
+
+	hub.Complete(tasks[1], `"B"`)
+	hub.Complete(tasks[0], `"A"`)
+
+	assertOutput(t, `["A", "B"]`, fanOut)
+}
+
+func TestCounterStopsWhereStopStandsAmongTheAdds(t *testing.T) {
+	_, counter := start(t, "counter", `10`)
+	raised := func(name, data string) *events.Event {
+		return &events.Event{Type: events.EventRaised, Data: events.Data{Name: name, Input: []byte(data)}}
+	}
+
+	counter.Deliver(raised("add", `1`), raised("add", `"two"`), raised("ADD", `2.5`), raised("stop", `true`), raised("add", `100`))
+
+	assertOutput(t, `13.5`, counter)
+	assert.Equal(t, 4, counter.Runs)
+	assert.Equal(t, map[string]int{"add": 1}, counter.Status().Unread)
+}
+
+func TestSenselessInputIsRefusedWithItsCause(t *testing.T) {
+	hub := replaytest.New(t, examples.Bindings()...)
+	for _, c := range []struct{ name, input, want string }{
+		{"hello", `42`, "cannot unmarshal number"},
+		{"counter", `"1"`, "cannot unmarshal string"},
+		{"sleep", ``, `either "for"`},
+		{"sleep", `{"for": "1s", "until": "2030-01-01T00:00:00Z"}`, `either "for"`},
+		{"sleep", `{"four": "1s"}`, `unknown field "four"`},
+		{"sleep", `{"for": "2 days"}`, "not a duration"},
+		{"sleep", `{"for": "-1s"}`, `"for" must be zero or more`},
+		{"approval", `{}`, `"deadline" must be given`},
+		{"flaky", `{"failures": 1}`, "FirstInterval"},
+		{"flaky", `{"retry": {"firstInterval": "1s", "maxAttempts": 0}}`, "MaxAttempts"},
+		{"flaky", `{"retry": {"firstInterval": "1s", "maxAttempts": 1, "timeOuts": "1s"}}`, "timeOuts"},
+		{"retry-fixed", `{"failures": -1}`, `"failures"`},
+		{"retry-by-status", `{}`, `"responses"`},
+		{"retry-by-status", `{"responses": [7]}`, "no HTTP status code"},
+		{"release", `{"interval": "-1s"}`, `"interval"`},
+		{"booking", `{}`, `"seat"`},
+		{"circuit-breaker", `{"coolDown": "-1s"}`, `"coolDown"`},
+		{"timeout", `{"deadline": "-1s"}`, `"deadline"`},
+		{"monitor", `{}`, `"polls"`},
+		{"scheduled", `{}`, `"at"`},
+		{"cron", `{}`, `"schedule"`},
+		{"cron", `{"schedule": "0 0 30 2 *"}`, "never comes round"},
+		{"cron", `{"schedule": "TZ=UTC"}`, `belongs in "zone"`},
+		{"cron", `{"schedule": "@daily", "zone": "Mars/Olympus"}`, "Mars/Olympus"},
+		{"reminders", `{"to": "a", "text": "b", "followUps": [{"text": "c"}]}`, `"followUps.after"`},
+		{"long-wait", `{}`, `"for"`},
+	} {
+		_, err := hub.StartJSON(c.name, c.input)
+
+		assert.ErrorContains(t, err, c.want, "%s %s", c.name, c.input)
+	}
+}
