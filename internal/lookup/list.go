@@ -25,7 +25,8 @@ func (f Filter) picks(name string, phase events.Phase) bool {
 	return (f.Name == "" || f.Name == name) && (f.Phase == "" || f.Phase == phase)
 }
 
-const listReaders = 16
+// listReaders keeps the pages of history in flight below the 64 MiB at which a server drops a connection.
+const listReaders = 8
 
 // List returns the statuses that a filter picks, the most recently started run first.
 func List(ctx context.Context, h *hub.Hub, filter Filter) ([]*events.Status, error) {

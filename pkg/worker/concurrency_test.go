@@ -3,9 +3,11 @@ package worker_test
 import (
 	"context"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -53,6 +55,24 @@ func TestABacklogOfOneActivityDelaysNoOther(t *testing.T) {
 	testenv.Start(e, fanOut, 500)
 	receive(e, "the backlog is being served", g.entered)
 	assert.Equal(t, "through", resultOf(e, testenv.Start(e, flow, "through")))
+}
+
+func TestABacklogOfLargeTasksDoesNotSwampTheConnection(t *testing.T) {
+	t.Parallel()
+	const tasks = 110
+	e := orchestrated(t, flow.Bind(step.Call))
+	testenv.Start(e, flow, strings.Repeat("x", 900<<10))
+	h := openHub(e)
+	task, err := h.Tasks.Last(e.Ctx, h.Of(hub.Task, step.Name()))
+	require.NoError(t, err)
+	for range tasks - 1 { // copies weigh as much as other instances' tasks, and are cheaper to make
+		_, err = h.Tasks.Write(e.Ctx, &nats.Msg{Subject: task.Subject, Data: task.Data, Header: task.Header})
+		require.NoError(t, err)
+	}
+	w := e.Worker(worker.Config{}, step.Bind(func(context.Context, string) (string, error) { return "", nil }))
+	e.Until("every task is delivered", func() bool { return queueOfStep(e).NumPending == 0 })
+	require.NoError(t, w.Conn.FlushWithContext(e.Ctx))
+	assert.Zero(t, w.Conn.Stats().Reconnects)
 }
 
 func TestAMessageThatIsNoTaskHoldsUpNoTask(t *testing.T) {

@@ -101,7 +101,9 @@ func (q *queue) pull(ctx context.Context) error {
 	if !q.hub.Conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	batch, err := q.consumer.Fetch(asked, jetstream.FetchMaxWait(pullFor))
+	// The server drops a connection that falls 64 MiB behind, which a pull of large tasks alone could bring about.
+	maxBytes := 2 * int(q.hub.Conn.MaxPayload())
+	batch, err := q.consumer.Fetch(asked, jetstream.FetchMaxWait(pullFor), jetstream.FetchMaxBytes(maxBytes))
 	if err != nil {
 		return err
 	}
