@@ -160,7 +160,12 @@ func TestACounterThatContinuesAsNewCountsAThousandEvents(t *testing.T) {
 	testenv.Start(e, counter, 0, client.WithID("id"))
 	for range 2 { // the second thousand are repeats
 		for i := 1; i <= 1000; i++ {
-			require.NoError(t, e.Conn.Publish(prefix+"raise.id.add", []byte(cloudEvent(strconv.Itoa(i), `"data":`+strconv.Itoa(i)))))
+			body := cloudEvent(strconv.Itoa(i), `"data":`+strconv.Itoa(i))
+			if i%100 == 0 { // each costs an fsync, so a burst ends with one that waits for the disk
+				publish(e, "raise.id.add", body)
+			} else {
+				require.NoError(t, e.Conn.Publish(prefix+"raise.id.add", []byte(body)))
+			}
 		}
 	}
 	assert.Equal(t, 500_500, finished(e, counter, "id"))

@@ -17,7 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32") // the tests mostly wait out leases; -parallel still overrides
+	_ = flag.Set("test.parallel", "8") // the tests mostly wait out leases; -parallel still overrides
 	os.Exit(m.Run())
 }
 
