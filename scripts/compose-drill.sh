@@ -7,7 +7,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly instances=1000 patience=180
+readonly project=durajet-drill-$$ instances=1000 patience=180
 # Ten attempts, two seconds apart: the workers have work before, during and after the faults.
 readonly input='{"failures": 9, "retry": {"firstInterval": "2s", "maxAttempts": 10}}'
 
@@ -26,11 +26,11 @@ await() {
   done
 }
 
-compose() { $COMPOSE --project-name "durajet-drill-$$" "$@"; }
+compose() { $COMPOSE --project-name "$project" "$@"; }
 publish() { nats --no-context --server "$server" pub --jetstream --quiet "$@"; }
 request() { nats --no-context --server "$server" request --raw "$@"; }
 
-running_workers() { docker ps --quiet --filter "label=com.docker.compose.project=durajet-drill-$$" --filter label=com.docker.compose.service=worker; }
+running_workers() { docker ps --quiet --filter "label=com.docker.compose.project=$project" --filter label=com.docker.compose.service=worker; }
 is_healthy() { [[ $(docker inspect --format '{{.State.Health.Status}}' "$1") == healthy ]]; }
 attempts_of() { docker logs "$1" 2>&1 | grep -c 'activity ran' || true; }
 has_share() { (($(attempts_of "$1") >= instances / 10)); }
@@ -41,7 +41,11 @@ all_completed() { (($(count_statuses '"status":"Completed".*"output":{"attempts"
 clean_up() {
   local code=$?
   ((code == 0)) || compose logs --tail 20 >&2 || true
-  compose down --volumes --rmi local
+  compose down --volumes
+  # By name, because "down --rmi local" misses the images of some builders.
+  for image in $(docker images --format '{{.Repository}}' "${project}[-_]*"); do
+    docker rmi "$image" >/dev/null
+  done
   exit "$code"
 }
 
