@@ -43,7 +43,7 @@ clean_up() {
   ((code == 0)) || compose logs --tail 20 >&2 || true
   compose down --volumes
   # By name, because "down --rmi local" misses the images of some builders.
-  for image in $(docker images --format '{{.Repository}}' "${project}[-_]*"); do
+  for image in $(docker images --format '{{.Repository}}' --filter "reference=$project-*" --filter "reference=${project}_*"); do
     docker rmi "$image" >/dev/null
   done
   exit "$code"
