@@ -46,7 +46,7 @@ New here? "durajet demo" needs nothing installed and ends by itself.`,
 		demoCommand(), demoEngineCommand(), devCommand(),
 		startCommand(), statusCommand(), historyCommand(), waitCommand(),
 		raiseCommand(), cancelCommand(), terminateCommand(),
-		listCommand(), rejectedCommand(),
+		listCommand(), rejectedCommand(), benchCommand(),
 	)
 	return root
 }
