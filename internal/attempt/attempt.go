@@ -303,7 +303,8 @@ func (a *attempt) report(result *mail.Result) Disposition {
 		a.log.Error("cannot encode a result", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
 		return PutOff
 	}
-	for a.request(ResultToken, body) != Closed {
+	// An owner relies on a result coming again until it answers, and a local task has no message to see to that.
+	for a.Task.Local || a.request(ResultToken, body) != Closed {
 		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 		_, err := a.hub.Intake.Write(ctx, &nats.Msg{Subject: a.hub.OfInstance(hub.Result, a.Task.Instance), Data: body})
 		cancel()

@@ -82,3 +82,9 @@ func TestAnyIDIsOneTokenAndComesBack(t *testing.T) {
 		require.Equal(t, string(id), hub.DecodeID(token))
 	}
 }
+
+func TestAnIDThatIsNotPercentEncodedIsTakenAsTyped(t *testing.T) {
+	for _, typed := range []string{"50%", "50%de", "100%.sure", "bob@example.com"} {
+		require.Equal(t, typed, hub.DecodeID(typed))
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Subjects spells the subjects of one hub. It is their common prefix.
@@ -64,10 +65,10 @@ func EncodeID(id string) string {
 	return string(token)
 }
 
-// DecodeID reads an instance id from a subject. Text that is not valid percent-encoding, such as "50%",
+// DecodeID reads an instance id from a subject. Text that is not valid percent-encoding, such as "50%" or "50%de",
 // was typed as it is.
 func DecodeID(tokens string) string {
-	if id, err := url.PathUnescape(tokens); err == nil {
+	if id, err := url.PathUnescape(tokens); err == nil && utf8.ValidString(id) {
 		return id
 	}
 	return tokens

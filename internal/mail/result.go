@@ -13,7 +13,7 @@ import (
 type Result struct {
 	Instance string          `json:"instance"`
 	Task     string          `json:"task"` // the id of the TaskScheduled
-	Output   json.RawMessage `json:"output,omitempty"`
+	Output   json.RawMessage `json:"output,omitzero"`
 	Failure  *events.Failure `json:"failure,omitzero"`
 }
 

@@ -32,7 +32,6 @@ func (i *Instance) carryOut(effect replay.Effect) {
 		if parent := i.machine.Started.Parent; parent != nil {
 			h.later(func() { h.post(replay.ChildOutcome(parent, e.Output, e.Failure)) })
 		}
-	case replay.MarkBlocked, replay.UnmarkBlocked: // Deploy looks at every instance
 	}
 }
 

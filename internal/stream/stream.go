@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/codec"
 )
@@ -24,6 +25,8 @@ type Stream struct {
 	js   jetstream.JetStream
 	name string
 	*writer
+	// The server drops a connection that falls 64 MiB behind, so only so many answers may be on their way.
+	gets, pages *semaphore.Weighted
 }
 
 // Msg is a stored message.
@@ -35,7 +38,7 @@ func Open(ctx context.Context, js jetstream.JetStream, name string) (*Stream, er
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	return &Stream{Stream: s, js: js, name: name, writer: &writer{js: js}}, nil
+	return &Stream{Stream: s, js: js, name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(16), pages: semaphore.NewWeighted(4)}, nil
 }
 
 type getRequest struct {
@@ -81,6 +84,10 @@ func (s *Stream) At(ctx context.Context, seq uint64) (*Msg, error) {
 
 // get asks the stream's leader. nats.go's own getters ask any replica when the stream allows direct gets.
 func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
+	if err := s.gets.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.gets.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	body, err := codec.Marshal(request)
@@ -110,7 +117,7 @@ func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
 
 const (
 	pageMessages = 2000
-	pageBytes    = 4 << 20
+	pageBytes    = 2 << 20
 )
 
 // Scan visits, in order, every message from seq on that matches filter and was stored before the call.
@@ -149,6 +156,10 @@ func (s *Stream) ScanThrough(ctx context.Context, filter string, seq, last uint6
 }
 
 func (s *Stream) page(ctx context.Context, filter string, seq uint64) (page []*Msg, _ error) {
+	if err := s.pages.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.pages.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	messages, err := jetstreamext.GetBatch(ctx, s.js, s.name, pageMessages,
@@ -182,7 +193,7 @@ func (s *Stream) Follow(ctx context.Context, filter string, after uint64, visit 
 		return fmt.Errorf("follow %s: %w", s.name, err)
 	}
 	defer s.Forget(consumer)
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, 2*int(s.js.Conn().MaxPayload())),
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, int(s.js.Conn().MaxPayload())+16<<10),
 		jetstream.PullExpiry(ConsumerLinger/2), jetstream.PullHeartbeat(2*time.Second))
 	if err != nil {
 		return fmt.Errorf("follow %s: %w", s.name, err)

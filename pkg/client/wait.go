@@ -80,6 +80,9 @@ func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
 			// A notice can be a late repeat about an earlier instance with this id, so only a known run's counts.
 			status, err := codec.Unmarshal[events.Status](notice.Data)
 			if err == nil && status.FirstRun == a.firstRun && !status.Abridged {
+				if status.Error != nil {
+					status.Output = nil // JSON spells none as null
+				}
 				return status, nil
 			}
 		case <-time.After(pollEvery):

@@ -73,7 +73,8 @@ func TestDivergenceShowsWhereAndWhat(t *testing.T) {
 	r.Orchestrator(small, oneStep.Bind(func(ctx *durable.Context, n int) (int, error) { return n, ctx.Sleep(time.Hour) }))
 	r.raise(run.ID, 1)
 	block := r.untilPhase(run.ID, events.Blocked).Block
-	require.Equal(t, events.Block{Reason: block.Reason, Position: 2, Expected: `TaskScheduled "step"`, Actual: "TimerCreated"}, *block)
+	require.Equal(t, events.Block{Reason: block.Reason, Position: 2, Expected: `TaskScheduled "step"`, Actual: "TimerCreated", Stack: block.Stack}, *block)
+	require.Contains(t, block.Stack, "blocked_test.go")
 	require.Empty(t, testenv.OfType(r.History(run.ID), events.TimerCreated))
 }
 

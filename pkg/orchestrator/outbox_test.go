@@ -26,8 +26,8 @@ func TestATaskThatWasRecordedAndNotSentIsSentByTheNextOwner(t *testing.T) {
 	r.publish("start.one-step.a", "41")
 	r.UntilRecorded("a", events.TaskScheduled, 1)
 	first.Crash()
-	unjam()
 	require.Zero(t, r.count(r.hub.Tasks, ">"))
+	unjam()
 
 	r.Orchestrator(small, basics(runs)...)
 	require.Equal(t, 42, result(r, client.Attach(r.Client, oneStep, "a")))

@@ -18,15 +18,13 @@ const (
 	StartChild
 	CancelChild
 	TerminateChild
-	MarkBlocked
-	UnmarkBlocked
 	ReportEnd
 )
 
 // Effect is an action that a history calls for.
 type Effect struct {
 	Action  Action
-	Subject *events.Event // the task, timer or child; for the other actions, the event that caused it
+	Subject *events.Event // the task, timer or child; for ReportEnd, the final event
 	Cause   int           // position of the event that calls for it
 }
 
@@ -58,16 +56,9 @@ func (s *State) queueEffects(e *events.Event) {
 		if c := s.open[e.Ref]; c != nil {
 			stop(c.Event)
 		}
-	case events.ExecutionBlocked:
-		queue(MarkBlocked, e)
-	case events.ExecutionUnblocked:
-		queue(UnmarkBlocked, e)
 	case events.ExecutionCompleted, events.ExecutionFailed, events.ExecutionCancelled, events.ExecutionTerminated, events.ContinueAsNew:
 		for _, c := range s.openCommands() {
 			stop(c)
-		}
-		if s.Blocked != nil {
-			queue(UnmarkBlocked, e)
 		}
 		if e.Type != events.ContinueAsNew {
 			queue(ReportEnd, e)
@@ -102,10 +93,6 @@ func (s *State) moot(e Effect) bool {
 		return s.Ended != nil || s.open[e.Subject.Position] == nil
 	case CancelTask, CancelChild, TerminateChild:
 		return s.open[e.Subject.Position] == nil
-	case MarkBlocked:
-		return s.Blocked != e.Subject
-	case UnmarkBlocked:
-		return s.Blocked != nil
 	default:
 		return false
 	}

@@ -208,3 +208,18 @@ func TestChildrenRetryAlsoUnderAFixedID(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEmptyResultIsNotLost(t *testing.T) {
+	t.Parallel()
+	none := durable.NewActivity[int, []int]("none")
+	isNil := durable.NewOrchestration[int, bool]("is-nil")
+	env := testenv.Serve(t,
+		none.Bind(func(context.Context, int) ([]int, error) { return []int{}, nil }),
+		isNil.Bind(func(ctx *durable.Context, _ int) (bool, error) {
+			got, err := none.Call(ctx, 0)
+			return got == nil, err
+		}))
+	wasNil, err := testenv.Call(env, isNil, 0)
+	require.NoError(t, err)
+	require.False(t, wasNil)
+}
