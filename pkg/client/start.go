@@ -31,7 +31,8 @@ type Run[Out any] struct {
 	ID string
 	Receipt
 	client   *Client
-	firstRun string // empty if any run of the id will do
+	ending   *ending // nil for an instance that was attached to
+	firstRun string  // empty if any run of the id will do
 }
 
 // Start starts an orchestration.
@@ -70,14 +71,15 @@ func start[Out any](ctx context.Context, c *Client, name string, input json.RawM
 	if err != nil {
 		return nil, err
 	}
+	var end *ending
 	receipt, err := c.send(ctx, c.hub.Inbox, func(reply string) (*nats.Msg, error) {
-		m.Reply = reply
+		m.Reply, end = reply, c.verdicts.expectEnd(reply)
 		return m.ToInbox(c.hub.Subjects, partitions)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	return &Run[Out]{ID: m.Instance, Receipt: receipt, client: c, firstRun: run}, nil
+	return &Run[Out]{ID: m.Instance, Receipt: receipt, client: c, firstRun: run, ending: end}, nil
 }
 
 func (c *Client) partitionCount(ctx context.Context) (int, error) {

@@ -39,15 +39,48 @@ type verdicts struct {
 	mu      sync.Mutex
 	count   uint64
 	waiting map[string]chan mail.Verdict
+	endings map[string]*ending
+}
+
+// ending is where the owner tells a starter of the end of a brief instance. That spares its wait a
+// subscription and a read.
+type ending struct {
+	over   chan struct{} // closed when the notice has come, or is no longer expected
+	notice []byte
+	expiry *time.Timer
+}
+
+func (v *verdicts) expectEnd(token string) *ending {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	e := &ending{over: make(chan struct{}), expiry: time.AfterFunc(pollEvery, func() { v.end(token, nil) })}
+	v.endings[token] = e
+	return e
+}
+
+func (v *verdicts) end(token string, notice []byte) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if e := v.endings[token]; e != nil {
+		delete(v.endings, token)
+		e.expiry.Stop()
+		e.notice = notice
+		close(e.over)
+	}
 }
 
 func (v *verdicts) listen(h *hub.Hub) (err error) {
-	v.name, v.waiting = nuid.Next(), map[string]chan mail.Verdict{}
+	v.name, v.waiting, v.endings = nuid.Next(), map[string]chan mail.Verdict{}, map[string]*ending{}
 	prefix := h.Of(hub.Verdict, "")
-	v.sub, err = h.Conn.Subscribe(prefix+v.name+".*", func(msg *nats.Msg) {
+	v.sub, err = h.Conn.Subscribe(prefix+v.name+".>", func(msg *nats.Msg) {
+		token, ended := strings.CutSuffix(strings.TrimPrefix(msg.Subject, prefix), "."+hub.Done)
+		if ended {
+			v.end(token, msg.Data)
+			return
+		}
 		answer := ""
 		if verdict, err := codec.Unmarshal[mail.Verdict](msg.Data); err == nil {
-			if waiter := v.take(strings.TrimPrefix(msg.Subject, prefix)); waiter != nil {
+			if waiter := v.take(token); waiter != nil {
 				waiter <- *verdict
 				answer = mail.Heard
 			}
@@ -65,7 +98,7 @@ func (v *verdicts) expect() (token string, waiter chan mail.Verdict) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.count++
-	token, waiter = v.name+"."+strconv.FormatUint(v.count, 36), make(chan mail.Verdict, 1)
+	token, waiter = v.name+"."+strconv.FormatUint(v.count, 10), make(chan mail.Verdict, 1)
 	v.waiting[token] = waiter
 	return token, waiter
 }

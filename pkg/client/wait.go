@@ -26,6 +26,15 @@ func (c *Client) Wait(ctx context.Context, id string) (*events.Status, error) {
 
 // Wait returns the instance's status once it has ended or is blocked.
 func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) {
+	if r.ending != nil && r.Decided {
+		select {
+		case <-r.ending.over:
+			if status := readNotice(r.ending.notice, r.firstRun); status != nil {
+				return status, nil
+			}
+		case <-ctx.Done():
+		}
+	}
 	return r.client.wait(ctx, &awaited{id: r.ID, firstRun: r.firstRun})
 }
 
@@ -77,12 +86,7 @@ func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
 		}
 		select {
 		case notice := <-notices:
-			// A notice can be a late repeat about an earlier instance with this id, so only a known run's counts.
-			status, err := codec.Unmarshal[events.Status](notice.Data)
-			if err == nil && status.FirstRun == a.firstRun && !status.Abridged {
-				if status.Error != nil {
-					status.Output = nil // JSON spells none as null
-				}
+			if status := readNotice(notice.Data, a.firstRun); status != nil {
 				return status, nil
 			}
 		case <-time.After(pollEvery):
@@ -90,6 +94,19 @@ func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// readNotice returns the status in a notice of an end, if it is whole and about this run: a notice can be a
+// late repeat about an earlier instance with the same id.
+func readNotice(notice []byte, firstRun string) *events.Status {
+	status, err := codec.Unmarshal[events.Status](notice)
+	if err != nil || status.FirstRun != firstRun || status.Abridged {
+		return nil
+	}
+	if status.Error != nil {
+		status.Output = nil // JSON spells none as null
+	}
+	return status
 }
 
 func isFinal(err error) bool {

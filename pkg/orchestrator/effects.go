@@ -139,6 +139,9 @@ func (i *instance) announce(status *events.Status) error {
 	if err == nil {
 		err = i.hub.Conn.Publish(i.hub.OfInstance(hub.Done, i.id), body)
 	}
+	if err == nil && i.starter != "" {
+		err = i.hub.Conn.Publish(i.hub.Of(hub.Verdict, i.starter, hub.Done), body)
+	}
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return nil // those who wait also poll
 	}

@@ -19,6 +19,7 @@ import (
 const (
 	firstBackoff = 10 * time.Millisecond
 	maxBackoff   = time.Second
+	waryFor      = time.Minute
 	// longHistory is the length at which a run is reported.
 	longHistory = 10_000
 )
@@ -35,6 +36,8 @@ type instance struct {
 	head    history.Head
 	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
 	troubled bool
+
+	starter string // reply token of the client that started the instance in this owner's memory
 
 	recovery
 	parking
@@ -82,6 +85,9 @@ func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, 
 		} else if err != nil {
 			return letters, err
 		}
+		if i.machine != nil && len(letters) > 0 && letters[0].inbox > i.head.Inbox && letters[0].Type == events.ExecutionStarted {
+			i.waryUntil.Store(time.Now().Add(waryFor).UnixNano())
+		}
 		confirmed, letters = true, append(letters, i.instances.collect(i)...)
 	}
 	i.loaded = true
@@ -124,9 +130,14 @@ func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, 
 	return t.rest, nil
 }
 
-// isNew reports whether the history can be taken to be empty without a read. If that is wrong, the guard says so.
+// isNew reports whether to take the history to be empty without reading it. If that is wrong, the guard says
+// so, but at the price of a refused batch: so chosen ids are read for a while after one turned out to exist.
 func (i *instance) isNew(letters []*letter) bool {
-	return !i.troubled && len(letters) > 0 && letters[0].inbox != 0 && letters[0].Generated && letters[0].inbox > i.backlog
+	if i.troubled || len(letters) == 0 || letters[0].inbox == 0 || letters[0].inbox <= i.backlog || letters[0].Type != events.ExecutionStarted {
+		return false
+	}
+	first := letters[0]
+	return first.Generated || !first.Reuse && first.Data.Parent == nil && time.Now().UnixNano() > i.waryUntil.Load()
 }
 
 func (i *instance) load(ctx context.Context) error {
@@ -185,7 +196,9 @@ func (i *instance) commit(ctx context.Context, t *turn) error {
 		return err
 	}
 	for _, l := range t.accepted {
-		l.admitted = true
+		if l.admitted = true; l.Type == events.ExecutionStarted && l.Run == t.machine.FirstRun() {
+			i.starter = l.Reply
+		}
 	}
 	state := t.machine.State
 	head, err := history.Append(ctx, i.hub, i.head, history.Turn{

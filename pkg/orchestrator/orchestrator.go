@@ -94,9 +94,10 @@ type engine struct {
 	locals     *attempt.Runner
 	localSlots map[string]chan struct{}
 
-	owned  atomic.Int64  // how many partitions share the cache
-	routed atomic.Uint64 // the intake is known to be in the inbox up to here
-	stuck  sync.Map      // instance id to *events.Block, for code that must not be run again in this process
+	owned     atomic.Int64  // how many partitions share the cache
+	routed    atomic.Uint64 // the intake is known to be in the inbox up to here
+	waryUntil atomic.Int64  // see isNew
+	stuck     sync.Map      // instance id to *events.Block, for code that must not be run again in this process
 }
 
 func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.Binding) (_ *engine, err error) {
