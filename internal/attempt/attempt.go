@@ -15,6 +15,7 @@ import (
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -43,6 +44,8 @@ type Job struct {
 	// Slots bounds how many attempts run at once: each holds an element until its code has returned.
 	Slots   chan struct{}
 	HasSlot bool // the caller has taken this job's slot already
+	// Pace, if set, times the activity, and the result asks for packs to suit.
+	Pace *Pace
 	// Deliver, if set, hands the result over inside the process, and reports whether it could.
 	Deliver func(*mail.Result) bool
 	// Settle, if set, is told what to do with the message that carried the task.
@@ -52,7 +55,7 @@ type Job struct {
 // Disposition is what becomes of the message that carried a task.
 type Disposition int
 
-// The dispositions.
+// The dispositions. Of two in one pack, the later in this list counts.
 const (
 	Acknowledge Disposition = iota
 	GiveBack                // at once, for another worker
@@ -88,15 +91,18 @@ func (r *Runner) Start(job Job) {
 		}
 		return
 	}
-	go func() {
+	spawn.Go(func() {
 		defer r.dismiss(a)
 		defer a.cancel(nil)
 		disposition := a.see()
+		for disposition == PutOff && a.Task.Local && a.pause(RenewEvery) { // it has no queue to go back to
+			disposition = a.see()
+		}
 		if !a.started {
 			a.freeSlot()
 		}
 		a.settle(disposition)
-	}()
+	})
 }
 
 func (a *attempt) settle(disposition Disposition) {
@@ -114,6 +120,7 @@ func (a *attempt) see() Disposition {
 	case Closed:
 		return a.clearStrikes(Acknowledge)
 	case Taken:
+		a.granted.Store(false)
 		return PutOff
 	case Cancelled:
 		a.cancel(durable.ErrCancelled)
@@ -130,6 +137,9 @@ func (a *attempt) see() Disposition {
 func (a *attempt) forgo() Disposition {
 	if a.isCancelled() {
 		return a.clearStrikes(a.report(a.failed(durable.ErrCancelled)))
+	}
+	if !a.mayHaveBegun() {
+		_ = a.writeStrikes(0) // tells the next worker that it never began
 	}
 	return GiveBack
 }
@@ -160,18 +170,19 @@ func (a *attempt) freeSlot() {
 // claim asks until an owner answers. It gives Unavailable if the process is stopping first.
 func (a *attempt) claim() Answer {
 	for {
-		answer := a.ask(false)
-		if answer == Taken && a.Task.Local {
-			answer = Unavailable // it has no queue to go back to
-		}
-		if answer != Unavailable {
+		if answer := a.ask(false); answer != Unavailable || !a.pause(askAgainAfter) {
 			return answer
 		}
-		select {
-		case <-time.After(askAgainAfter):
-		case <-a.draining.Done():
-			return Unavailable
-		}
+	}
+}
+
+// pause waits for d, and reports whether the runner still starts attempts.
+func (a *attempt) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-a.draining.Done():
+		return false
 	}
 }
 
@@ -212,9 +223,9 @@ func (a *attempt) renew() {
 }
 
 // run runs the activity. With no result, the disposition says why there is none.
-func (a *attempt) run() (*mail.Result, Disposition) {
+func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	// An attempt that began in time and lost its worker goes on, so that a dead worker is no failure.
-	if !a.mayHaveBegun() && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
+	if !begun && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
 		return a.failed(durable.ErrTooLate), Acknowledge
 	}
 	if a.isCancelled() {
@@ -231,7 +242,7 @@ func (a *attempt) run() (*mail.Result, Disposition) {
 	// The code has a goroutine of its own, because it may ignore its context.
 	results := make(chan *mail.Result, 1)
 	a.started = true
-	go a.call(ctx, results)
+	spawn.Go(func() { a.call(ctx, results) })
 
 	var result *mail.Result
 	select {
@@ -264,6 +275,7 @@ func (a *attempt) timeoutError() error {
 
 func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
 	var result *mail.Result
+	began := time.Now()
 	defer func() {
 		if value := recover(); result == nil {
 			if value == nil {
@@ -276,6 +288,10 @@ func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
 		if a.log.Enabled(ctx, slog.LevelDebug) {
 			a.log.Debug("activity ran", "activity", a.Task.Name, "instance", a.Task.Instance,
 				"attempt", activity.Info(ctx).Number, "failed", result.Failure != nil)
+		}
+		if a.Pace != nil {
+			a.Pace.note(time.Since(began))
+			result.Activity, result.Pack = a.Task.Name, a.Pace.Pack()
 		}
 		results <- result
 		a.freeSlot()

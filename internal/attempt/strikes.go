@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -18,50 +19,54 @@ import (
 const (
 	maxStrikes   = 5
 	suspectAfter = 3 // with this many, a task runs with no other suspect
+	hushFor      = 10 * time.Second
 )
 
 // ward keeps suspects apart within one process.
 type ward struct {
 	suspect chan struct{}
-	// hush is set while a task has its last chance, and closed when that ends. No other task starts meanwhile.
-	hush *atomic.Pointer[chan struct{}]
+	// hush is set while a task has its last chance. No other task starts until it is done.
+	hush *atomic.Pointer[context.Context]
 }
 
 func newWard() ward {
-	return ward{suspect: make(chan struct{}, 1), hush: new(atomic.Pointer[chan struct{}])}
+	return ward{suspect: make(chan struct{}, 1), hush: new(atomic.Pointer[context.Context])}
 }
 
-// enter waits until a task with this many strikes may run. It returns nil if the task is cancelled or
-// the process drains first.
-func (w ward) enter(strikes int, cancelled, draining <-chan struct{}) (leave func()) {
+// enter admits a task with this many strikes. It returns nil for a suspect while another one runs.
+func (w ward) enter(strikes int) (leave func()) {
 	if strikes < suspectAfter {
-		if hush := w.hush.Load(); hush != nil {
-			select {
-			case <-*hush:
-			case <-cancelled:
-				return nil
-			case <-draining:
-				return nil
-			}
-		}
 		return func() {}
 	}
 	select {
 	case w.suspect <- struct{}{}:
-	case <-cancelled:
-		return nil
-	case <-draining:
+	default:
 		return nil
 	}
-	hush := make(chan struct{})
+	hush, lift := context.WithTimeout(context.Background(), hushFor)
 	if strikes == maxStrikes-1 {
 		w.hush.Store(&hush)
 	}
 	return func() {
 		w.hush.Store(nil)
-		close(hush)
+		lift()
 		<-w.suspect
 	}
+}
+
+// awaitQuiet waits out a suspect's last chance. It reports false if the task is cancelled or the process drains first.
+func (a *attempt) awaitQuiet() bool {
+	hush := a.ward.hush.Load()
+	if hush == nil {
+		return true
+	}
+	select {
+	case <-(*hush).Done():
+		return true
+	case <-a.ctx.Done():
+	case <-a.draining.Done():
+	}
+	return false
 }
 
 // runInWard runs the activity, counting strikes, and reports the result. A first delivery writes nothing.
@@ -76,15 +81,18 @@ func (a *attempt) runInWard() Disposition {
 	if strikes >= maxStrikes {
 		return a.clearStrikes(a.report(a.failed(retry.Permanent(durable.ErrKilledWorker))))
 	}
-	leave := a.ward.enter(strikes, a.ctx.Done(), a.draining.Done())
-	if leave == nil {
+	if !a.awaitQuiet() {
 		return a.forgo()
+	}
+	leave := a.ward.enter(strikes)
+	if leave == nil {
+		return PutOff
 	}
 	if counted && a.writeStrikes(strikes+1) != nil {
 		leave()
 		return PutOff
 	}
-	result, disposition := a.run()
+	result, disposition := a.run(strikes > 0)
 	leave()
 	if result != nil {
 		disposition = a.report(result)

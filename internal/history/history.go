@@ -34,14 +34,9 @@ type Turn struct {
 	Sent int `json:"sent,omitzero"`
 	// Epoch names the spell of ownership that wrote the turn.
 	Epoch uint64 `json:"epoch,omitzero"`
-	Marks
+	// Inbox is the highest inbox sequence that the instance has consumed, across runs. Anything up to it is a repeat.
+	Inbox uint64 `json:"inbox,omitzero"`
 	replay.EventQueues
-}
-
-// Marks are the highest sequences that an instance has consumed, across runs. Anything up to them is a repeat.
-type Marks struct {
-	Inbox  uint64 `json:"inbox,omitzero"`
-	Intake uint64 `json:"intake,omitzero"`
 }
 
 // Head is where a history stands. Its zero value is that of an instance with none.

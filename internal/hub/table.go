@@ -25,8 +25,16 @@ type Table struct {
 // Lease is one duty of a hub.
 type Lease struct {
 	Owner string `json:"owner,omitzero"`
+	Progress
+}
+
+// Progress is how far a duty has got.
+type Progress struct {
 	// Cursor is the ack floor: all of the duty's messages up to this sequence are dealt with.
 	Cursor uint64 `json:"cursor,omitzero"`
+	// Routed is the highest intake sequence among a partition's messages up to Cursor. The router keeps
+	// their order, so a later message that is not above it was forwarded twice.
+	Routed uint64 `json:"routed,omitzero"`
 }
 
 // Partitions is the hub's partition count, and so the index of the router's lease.

@@ -19,6 +19,8 @@ const (
 	KeyHeader = "Durajet-Key"
 	// ReplyHeader is the Go client's token for the verdict. With it, the body is never taken for a CloudEvent.
 	ReplyHeader = "Durajet-Reply"
+	// ReuseHeader, set to "true", lets a start replace a finished instance with its id.
+	ReuseHeader = "Durajet-Reuse"
 )
 
 // MaxReason is how many bytes of the reason for a cancel or a terminate are kept.
@@ -38,7 +40,7 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 	case hub.Raise:
 		err = m.parseRaise(rest, raw)
 	case hub.Result:
-		result, err := ParseResult(raw.Data)
+		_, result, err := ParseResult(raw.Data)
 		if err != nil {
 			return m, err
 		}
@@ -59,6 +61,9 @@ func (m *Message) parseStart(tokens string, raw *stream.Msg) error {
 	name, id, named := strings.Cut(tokens, ".")
 	m.Type, m.Data.Name = events.ExecutionStarted, name
 	m.Run = events.DeriveID("intake", strconv.FormatUint(raw.Sequence, 10), strconv.FormatInt(raw.Time.UnixNano(), 10))
+	if m.Reuse = raw.Header.Get(ReuseHeader) == "true"; m.Reply != "" {
+		m.Run = ClientRun(m.Reply)
+	}
 	body, err := readBody(raw, m.Reply != "")
 	m.Data.Input, m.Data.Key = body.payload, body.key
 	if m.Instance = hub.DecodeID(id); !named {
@@ -79,6 +84,9 @@ func (m *Message) parseRaise(tokens string, raw *stream.Msg) error {
 	m.Data.Input, m.Data.Key = body.payload, body.key
 	return cmp.Or(events.CheckName("event", m.Data.Name), err)
 }
+
+// ClientRun is the run that a Go client's start with this reply token makes.
+func ClientRun(reply string) string { return events.DeriveID("client", reply) }
 
 // EncodeKey makes a caller's key, which can be any text, fit for KeyHeader.
 func EncodeKey(key string) string { return url.PathEscape(key) }

@@ -15,13 +15,16 @@ type Result struct {
 	Task     string          `json:"task"` // the id of the TaskScheduled
 	Output   json.RawMessage `json:"output,omitzero"`
 	Failure  *events.Failure `json:"failure,omitzero"`
+	// Pack is how many tasks of Activity the worker would like in one message.
+	Activity string `json:"activity,omitzero"`
+	Pack     int    `json:"pack,omitzero"`
 }
 
-// ParseResult reads a worker's report.
-func ParseResult(body []byte) (*Message, error) {
+// ParseResult reads a worker's report, and the input that it makes.
+func ParseResult(body []byte) (*Result, *Message, error) {
 	result, err := codec.Unmarshal[Result](body)
 	if err != nil {
-		return nil, fmt.Errorf("malformed result: %w", err)
+		return nil, nil, fmt.Errorf("malformed result: %w", err)
 	}
 	if err := events.CheckPayload(result.Output); err != nil {
 		result.Output, result.Failure = nil, &events.Failure{Message: "bad result: " + err.Error(), Permanent: true}
@@ -29,7 +32,8 @@ func ParseResult(body []byte) (*Message, error) {
 	if result.Failure != nil {
 		result.Failure = result.Failure.Bounded()
 	}
-	return result.Message()
+	m, err := result.Message()
+	return result, m, err
 }
 
 // Message is the result as an input.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,10 +24,11 @@ const Timeout = 5 * time.Second
 type Stream struct {
 	jetstream.Stream
 	js   jetstream.JetStream
-	name string
+	Name string
 	*writer
 	// The server drops a connection that falls 64 MiB behind, so only so many answers may be on their way.
 	gets, pages *semaphore.Weighted
+	answerSize  atomic.Int64 // the largest of recent answers to a get
 }
 
 // Msg is a stored message.
@@ -38,7 +40,7 @@ func Open(ctx context.Context, js jetstream.JetStream, name string) (*Stream, er
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	return &Stream{Stream: s, js: js, name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(16), pages: semaphore.NewWeighted(4)}, nil
+	return &Stream{Stream: s, js: js, Name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(getBytes), pages: semaphore.NewWeighted(4)}, nil
 }
 
 type getRequest struct {
@@ -82,30 +84,37 @@ func (s *Stream) At(ctx context.Context, seq uint64) (*Msg, error) {
 	return s.get(ctx, &getRequest{Seq: seq})
 }
 
+const (
+	getBytes = 16 << 20
+	maxGets  = 256 // gets wait behind each atomic batch, so few at a time would be few a second
+)
+
 // get asks the stream's leader. nats.go's own getters ask any replica when the stream allows direct gets.
 func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
-	if err := s.gets.Acquire(ctx, 1); err != nil {
+	expected := min(max(s.answerSize.Load(), getBytes/maxGets), getBytes)
+	if err := s.gets.Acquire(ctx, expected); err != nil {
 		return nil, err
 	}
-	defer s.gets.Release(1)
+	defer s.gets.Release(expected)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	body, err := codec.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+s.name, body)
+	reply, err := s.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+s.Name, body)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", s.name, err)
+		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	}
+	s.answerSize.Store(max(int64(len(reply.Data)), s.answerSize.Load()/16*15))
 	response, err := codec.Unmarshal[getResponse](reply.Data)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("read %s: %w", s.name, err)
+		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	case response.Error != nil && response.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound:
 		return nil, nil
 	case response.Error != nil:
-		return nil, fmt.Errorf("read %s: %w", s.name, response.Error)
+		return nil, fmt.Errorf("read %s: %w", s.Name, response.Error)
 	}
 	m := response.Message
 	msg := &Msg{Subject: m.Subject, Sequence: m.Seq, Data: m.Data, Time: m.Time}
@@ -162,17 +171,17 @@ func (s *Stream) page(ctx context.Context, filter string, seq uint64) (page []*M
 	defer s.pages.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	messages, err := jetstreamext.GetBatch(ctx, s.js, s.name, pageMessages,
+	messages, err := jetstreamext.GetBatch(ctx, s.js, s.Name, pageMessages,
 		jetstreamext.GetBatchSeq(seq), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(pageBytes))
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", s.name, err)
+		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	}
 	for msg, err := range messages {
 		if errors.Is(err, jetstreamext.ErrNoMessages) {
 			break
 		}
 		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", s.name, err)
+			return nil, fmt.Errorf("read %s: %w", s.Name, err)
 		}
 		page = append(page, msg)
 	}
@@ -190,19 +199,19 @@ func (s *Stream) Follow(ctx context.Context, filter string, after uint64, visit 
 		InactiveThreshold: ConsumerLinger, MaxResetAttempts: 1,
 	})
 	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.name, err)
+		return fmt.Errorf("follow %s: %w", s.Name, err)
 	}
 	defer s.Forget(consumer)
 	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, int(s.js.Conn().MaxPayload())+16<<10),
 		jetstream.PullExpiry(ConsumerLinger/2), jetstream.PullHeartbeat(2*time.Second))
 	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.name, err)
+		return fmt.Errorf("follow %s: %w", s.Name, err)
 	}
 	defer messages.Stop()
 	for {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
-			return fmt.Errorf("follow %s: %w", s.name, err)
+			return fmt.Errorf("follow %s: %w", s.Name, err)
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
@@ -218,6 +227,6 @@ func (s *Stream) Follow(ctx context.Context, filter string, after uint64, visit 
 // Forget deletes a temporary consumer without waiting; if that fails, the consumer expires.
 func (s *Stream) Forget(consumer jetstream.Consumer) {
 	if info := consumer.CachedInfo(); info != nil {
-		_ = s.js.Conn().Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+s.name+"."+info.Name, nil)
+		_ = s.js.Conn().Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+s.Name+"."+info.Name, nil)
 	}
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -9,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nuid"
+
+	"github.com/durajet/durajet/internal/spawn"
 )
 
 const (
@@ -24,7 +27,8 @@ const (
 
 // writer is group commit: it sends whatever is pending, one commit at a time, and never waits for more.
 type writer struct {
-	js jetstream.JetStream
+	js   jetstream.JetStream
+	join func([]*nats.Msg) []*nats.Msg
 
 	mu         sync.Mutex
 	pending    []*group
@@ -70,22 +74,56 @@ func (w *writer) enqueue(g *group) {
 	defer w.mu.Unlock()
 	if w.pending = append(w.pending, g); !w.committing {
 		w.committing = true
-		go w.commitAll()
+		spawn.Go(w.commitAll)
 	}
 }
 
+// JoinWith lets the writer store, in place of the messages of a commit, the fewer that join makes of them.
+// Writes then keep no order and return no sequence. Call it before the first write.
+func (w *writer) JoinWith(join func([]*nats.Msg) []*nats.Msg) { w.join = join }
+
 func (w *writer) commitAll() {
 	for groups, count := w.take(); count > 0; groups, count = w.take() {
-		if count <= batchCost {
-			w.commitSingly(groups)
-		} else if err := w.commitBatch(groups); Refused(err) {
-			w.commitApart(groups) // one refused message refuses the whole batch
+		if w.join == nil {
+			w.commit(groups, count)
 		} else {
-			for _, g := range groups {
-				g.finish(err)
-			}
+			w.commitJoined(groups)
 		}
 	}
+}
+
+func (w *writer) commit(groups []*group, count int) {
+	if count <= batchCost {
+		w.commitSingly(groups)
+	} else if err := w.commitBatch(groups); Refused(err) {
+		w.commitApart(groups) // one refused message refuses the whole batch
+	} else {
+		for _, g := range groups {
+			g.finish(err)
+		}
+	}
+}
+
+func (w *writer) commitJoined(groups []*group) {
+	var joined []*group
+	for _, msg := range w.join(messagesOf(groups)) {
+		joined = append(joined, &group{msgs: []*nats.Msg{msg}, done: make(chan struct{})})
+	}
+	w.commit(joined, len(joined))
+	var err error
+	for _, g := range joined {
+		err = cmp.Or(err, g.err)
+	}
+	for _, g := range groups {
+		g.finish(err)
+	}
+}
+
+func messagesOf(groups []*group) (msgs []*nats.Msg) {
+	for _, g := range groups {
+		msgs = append(msgs, g.msgs...)
+	}
+	return msgs
 }
 
 func (w *writer) take() (groups []*group, count int) {
@@ -154,10 +192,7 @@ func (w *writer) commitApart(groups []*group) {
 }
 
 func (w *writer) commitBatch(groups []*group) error {
-	var msgs []*nats.Msg
-	for _, g := range groups {
-		msgs = append(msgs, g.msgs...)
-	}
+	msgs := messagesOf(groups)
 	id := []string{nuid.Next()}
 	for i, msg := range msgs {
 		if msg.Header == nil {

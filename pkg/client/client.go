@@ -38,6 +38,7 @@ var (
 type Client struct {
 	hub        *hub.Hub
 	partitions atomic.Int64 // read on the first start, so that a client that only reads does not settle it
+	answered   atomic.Bool  // the latest message got a verdict
 	verdicts   verdicts
 }
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nuid"
 
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
@@ -59,27 +59,42 @@ func Attach[In, Out any](c *Client, _ durable.Orchestration[In, Out], id string)
 }
 
 func start[Out any](ctx context.Context, c *Client, name string, input json.RawMessage, options []StartOption) (*Run[Out], error) {
-	run := events.DeriveID("client", nuid.Next())
-	m := &mail.Message{Type: events.ExecutionStarted, Instance: run, Run: run, Generated: true, Data: events.Data{Name: name, Input: input}}
+	m := &mail.Message{Type: events.ExecutionStarted, Generated: true, Data: events.Data{Name: name, Input: input}}
 	for _, option := range options {
 		option(m)
 	}
-	if err := cmp.Or(events.CheckName("orchestration", name), events.CheckInstanceID(m.Instance)); err != nil {
+	err := events.CheckName("orchestration", name)
+	if !m.Generated {
+		err = cmp.Or(err, events.CheckInstanceID(m.Instance))
+	}
+	if err != nil {
 		return nil, err
 	}
 	partitions, err := c.partitionCount(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var end *ending
-	receipt, err := c.send(ctx, c.hub.Inbox, func(reply string) (*nats.Msg, error) {
-		m.Reply, end = reply, c.verdicts.expectEnd(reply)
-		return m.ToInbox(c.hub.Subjects, partitions)
+	// Going straight to the inbox saves a write, but could overtake a terminate of this id that still waits
+	// in the intake. That is out of the question for a new id, and while the hub answers promptly.
+	direct, to := m.Generated || !m.Reuse && c.answered.Load(), c.hub.Intake
+	if direct {
+		to = c.hub.Inbox
+	}
+	run := &Run[Out]{client: c}
+	run.Receipt, err = c.send(ctx, to, func(reply string) (*nats.Msg, error) {
+		m.Reply, m.Run = reply, mail.ClientRun(reply)
+		m.Instance = cmp.Or(m.Instance, m.Run)
+		run.ID, run.firstRun, run.ending = m.Instance, m.Run, c.verdicts.expectEnd(reply)
+		if direct {
+			return m.ToInbox(c.hub.Subjects, partitions)
+		}
+		header := nats.Header{mail.ReplyHeader: {reply}, mail.ReuseHeader: {strconv.FormatBool(m.Reuse)}}
+		return &nats.Msg{Subject: m.Subject(c.hub.Subjects), Data: input, Header: header}, nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	return &Run[Out]{ID: m.Instance, Receipt: receipt, client: c, firstRun: run, ending: end}, nil
+	return run, nil
 }
 
 func (c *Client) partitionCount(ctx context.Context) (int, error) {

@@ -57,8 +57,12 @@ func TestOnlyAFinishedIDIsReusedAndOnlyByChoice(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "new", output)
 	assert.Empty(t, testenv.OfType(e.History("id"), events.EventRaised))
-	_, err = old.Result(e.Ctx)
-	assert.ErrorIs(t, err, client.ErrExists, "the old run must not be given the new one's output")
+	// The old run's starter was told of its end if that came promptly. It is never given the new run's.
+	if status, err := old.Wait(e.Ctx); err == nil {
+		assert.Equal(t, collect.Name(), status.Name)
+	} else {
+		assert.ErrorIs(t, err, client.ErrExists)
+	}
 }
 
 func TestNothingOfAnOldRunTouchesTheRunThatReusesItsID(t *testing.T) {

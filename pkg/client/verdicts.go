@@ -128,6 +128,7 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 	for began, wait := time.Now(), firstCheck; ctx.Err() == nil && time.Since(began) < verdictPatience; wait = time.Second {
 		select {
 		case verdict := <-waiter:
+			c.answered.Store(true)
 			return receiptOf(verdict)
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -139,6 +140,7 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 	if c.verdicts.take(token) == nil { // it came just now
 		return receiptOf(<-waiter)
 	}
+	c.answered.Store(false)
 	return Receipt{}, nil
 }
 

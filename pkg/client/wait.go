@@ -62,6 +62,7 @@ type awaited struct {
 	firstRun string // empty if any run of the id will do
 	// doubtful says that a live history of the id may be another start's, whose end is not worth waiting for.
 	doubtful bool
+	pending  string // the run of a start that was seen to be stored and unread
 }
 
 func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
@@ -124,10 +125,18 @@ func (c *Client) poll(ctx context.Context, a *awaited) (*events.Status, error) {
 			return nil, err
 		}
 	}
+	if last == nil && a.pending != "" { // looking for it again would read the whole backlog
+		if rejected, err := mail.RejectedRuns(ctx, c.hub, a.id); err != nil || !rejected[a.pending] {
+			return nil, err
+		}
+	}
 	_, status, err := lookup.Find(ctx, c.hub, a.id)
 	switch {
-	case err != nil || status.Phase == events.Pending:
+	case err != nil:
 		return nil, err
+	case status.Phase == events.Pending:
+		a.pending = status.Run
+		return nil, nil
 	case a.firstRun != "" && status.FirstRun != a.firstRun:
 		return nil, c.whyNotStarted(ctx, a.id, a.firstRun)
 	case status.Phase.Final() || status.Phase == events.Blocked:

@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/durajet/durajet/internal/spawn"
 )
 
 const (
@@ -24,7 +26,6 @@ type cache struct {
 	mu     sync.Mutex
 	byID   map[string]*instance
 	idle   list.List // of *instance, most recently used first
-	bytes  int       // of the idle ones
 	closed bool
 }
 
@@ -57,7 +58,11 @@ func (c *cache) post(id string, l *letter) {
 	if !i.served {
 		i.served = true
 		c.unlist(i)
-		c.serving.Go(i.serve)
+		c.serving.Add(1)
+		spawn.Go(func() {
+			defer c.serving.Done()
+			i.serve()
+		})
 	}
 }
 
@@ -84,8 +89,9 @@ func (c *cache) rest(i *instance) bool {
 		c.evict(i)
 	default:
 		i.bytes, i.idleSince = instanceBytes+2*i.head.Bytes, time.Now()
-		i.element, c.bytes = c.idle.PushFront(i), c.bytes+i.bytes
-		for budget := c.partition.CacheBytes / int(max(1, c.partition.owned.Load())); c.bytes > budget && c.idle.Len() > minCached; {
+		i.element = c.idle.PushFront(i)
+		c.partition.cachedBytes.Add(int64(i.bytes))
+		for c.partition.cachedBytes.Load() > int64(c.partition.CacheBytes) && c.idle.Len() > minCached {
 			c.evict(c.oldest())
 		}
 	}
@@ -100,7 +106,8 @@ func (c *cache) oldest() *instance {
 func (c *cache) unlist(i *instance) {
 	if i.element != nil {
 		c.idle.Remove(i.element)
-		i.element, c.bytes = nil, c.bytes-i.bytes
+		i.element = nil
+		c.partition.cachedBytes.Add(-int64(i.bytes))
 	}
 }
 

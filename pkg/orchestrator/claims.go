@@ -59,11 +59,12 @@ func closing(request *nats.Msg) func(bool) {
 func (p *partition) owns(id string) bool { return hub.PartitionOf(id, p.partitions) == p.number }
 
 func (p *partition) onResult(request *nats.Msg) {
-	m, err := mail.ParseResult(request.Data)
+	result, m, err := mail.ParseResult(request.Data)
 	if err != nil || !p.owns(m.Instance) {
 		respond(request, attempt.Unavailable) // the intake, where it goes next, keeps a bad one with its reason
 		return
 	}
+	p.packer.Hear(p.hub.Of(hub.Task, result.Activity), result.Pack)
 	p.instances.post(m.Instance, &letter{Message: m, cause: true, done: closing(request)})
 }
 

@@ -71,10 +71,17 @@ func (i *instance) pack(s *shipment, state *replay.State, effect replay.Effect, 
 		return err
 	case replay.CancelTask:
 		s.aborts = append(s.aborts, e.ID())
-	case replay.SetTimer:
-		s.set = append(s.set, timers.Timer{ID: e.ID(), Instance: i.id, FireAt: e.FireAt})
-	case replay.ClearTimer:
-		s.clear = append(s.clear, timers.Timer{ID: e.ID(), Instance: i.id, FireAt: e.FireAt})
+	case replay.SetTimer, replay.ClearTimer:
+		switch timer, set := (timers.Timer{ID: e.ID(), Instance: i.id, FireAt: e.FireAt}), effect.Action == replay.SetTimer; {
+		case set && replay.IsVolatile(e):
+			i.scheduler.Arm(timer)
+		case set:
+			s.set = append(s.set, timer)
+		case replay.IsVolatile(e):
+			i.scheduler.Disarm(timer)
+		default:
+			s.clear = append(s.clear, timer)
+		}
 	case replay.StartChild:
 		start := mail.Of(replay.ChildStart(e))
 		start.Generated = !again && e.Child == e.ID()

@@ -3,30 +3,32 @@ package orchestrator
 import (
 	"context"
 	"sync"
+
+	"github.com/durajet/durajet/internal/hub"
 )
 
 // floor follows the messages of one duty, which are read in order and finished in any order.
 type floor struct {
 	mu       sync.Mutex
-	read     uint64 // sequence of the last message read
-	finished uint64 // all messages up to here are finished
+	read     uint64       // sequence of the last message read
+	finished hub.Progress // all messages up to here are finished
 	open     []*ticket
 	advanced chan struct{} // made by a waiter, and closed when read grows
 }
 
 // ticket stands for a message that was read.
 type ticket struct {
-	seq      uint64
-	finished bool
+	hub.Progress // once this message and all before it are finished
+	finished     bool
 }
 
-func newFloor(cursor uint64) *floor { return &floor{read: cursor, finished: cursor} }
+func newFloor(from hub.Progress) *floor { return &floor{read: from.Cursor, finished: from} }
 
 // add notes that the message of a ticket has been read and passed on.
 func (f *floor) add(t *ticket) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.read, f.open = t.seq, append(f.open, t)
+	f.read, f.open = t.Cursor, append(f.open, t)
 	if f.advanced != nil {
 		close(f.advanced)
 		f.advanced = nil
@@ -44,11 +46,11 @@ func (f *floor) finish(t *ticket) {
 
 func (f *floor) rise() {
 	for len(f.open) > 0 && f.open[0].finished {
-		f.finished, f.open = f.open[0].seq, f.open[1:]
+		f.finished, f.open = f.open[0].Progress, f.open[1:]
 	}
 }
 
-func (f *floor) value() uint64 {
+func (f *floor) value() hub.Progress {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.finished

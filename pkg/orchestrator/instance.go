@@ -88,7 +88,11 @@ func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, 
 		if i.machine != nil && len(letters) > 0 && letters[0].inbox > i.head.Inbox && letters[0].Type == events.ExecutionStarted {
 			i.waryUntil.Store(time.Now().Add(waryFor).UnixNano())
 		}
-		confirmed, letters = true, append(letters, i.instances.collect(i)...)
+		if i.isBlocked() && i.head.Epoch != i.scheduler.Epoch() {
+			letters = append(letters, &letter{kind: wakeLetter})
+		}
+		late := i.instances.collect(i) // they may be about a turn that was stored after the head was read
+		confirmed, letters = len(late) == 0, append(letters, late...)
 	}
 	i.loaded = true
 	letters = i.unpark(letters)
@@ -112,7 +116,7 @@ func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, 
 			return letters, err
 		}
 	}
-	i.head.Marks = t.marks
+	i.head.Inbox = t.mark
 	if t.woken && i.pin == unpinned {
 		i.pin = perhapsPinned
 	}
@@ -202,7 +206,7 @@ func (i *instance) commit(ctx context.Context, t *turn) error {
 	}
 	state := t.machine.State
 	head, err := history.Append(ctx, i.hub, i.head, history.Turn{
-		Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.scheduler.Epoch(), Marks: t.marks, EventQueues: state.Events,
+		Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.scheduler.Epoch(), Inbox: t.mark, EventQueues: state.Events,
 	}, t.machine.TakeEvents(), t.newRun)
 	if err != nil {
 		return err

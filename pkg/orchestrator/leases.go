@@ -144,8 +144,8 @@ func (c *coordinator) reconcile(ctx context.Context, leaving bool) error {
 	table.Members = members
 	for i, before := range table.Leases {
 		lease := &table.Leases[i]
-		if c.floors[i] != nil {
-			lease.Cursor = max(lease.Cursor, c.floors[i].value())
+		if floor := c.floors[i]; floor != nil && floor.value().Cursor > lease.Cursor {
+			lease.Progress = floor.value()
 		}
 		if lease.Owner == c.id || !slices.Contains(members, lease.Owner) {
 			if lease.Owner = ""; share[i] == c.id {
@@ -161,7 +161,7 @@ func (c *coordinator) reconcile(ctx context.Context, leaving bool) error {
 	}
 	for i, lease := range table.Leases {
 		if lease.Owner == c.id && c.duties[i] == nil {
-			c.start(ctx, i, lease.Cursor)
+			c.start(ctx, i, lease.Progress)
 		}
 	}
 	if moved {
@@ -196,9 +196,9 @@ func assign(members []string, leases int) []string {
 	return share
 }
 
-func (c *coordinator) start(ctx context.Context, lease int, cursor uint64) {
+func (c *coordinator) start(ctx context.Context, lease int, from hub.Progress) {
 	ctx, stop := context.WithCancel(ctx)
-	d, floor := &duty{stop: stop, done: make(chan struct{})}, newFloor(cursor)
+	d, floor := &duty{stop: stop, done: make(chan struct{})}, newFloor(from)
 	c.duties[lease], c.floors[lease] = d, floor
 	go func() {
 		defer close(d.done)

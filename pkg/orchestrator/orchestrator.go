@@ -92,12 +92,13 @@ type engine struct {
 	registry   *durable.Registry
 	timers     *timers.Store
 	locals     *attempt.Runner
+	packer     attempt.Packer
 	localSlots map[string]chan struct{}
 
-	owned     atomic.Int64  // how many partitions share the cache
-	routed    atomic.Uint64 // the intake is known to be in the inbox up to here
-	waryUntil atomic.Int64  // see isNew
-	stuck     sync.Map      // instance id to *events.Block, for code that must not be run again in this process
+	cachedBytes atomic.Int64  // of the idle instances of all partitions
+	routed      atomic.Uint64 // the intake is known to be in the inbox up to here
+	waryUntil   atomic.Int64  // see isNew
+	stuck       sync.Map      // instance id to *events.Block, for code that must not be run again in this process
 }
 
 func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.Binding) (_ *engine, err error) {
@@ -122,6 +123,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	if e.hub, err = hub.Open(ctx, nc, c.Hub, hub.Options{Replicas: c.Replicas}); err != nil {
 		return nil, err
 	}
+	e.hub.Tasks.JoinWith(e.packer.Join)
 	if e.partitions, err = e.hub.Partitions(ctx, c.Partitions); err != nil {
 		return nil, err
 	}

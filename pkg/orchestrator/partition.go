@@ -77,8 +77,6 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (
 	if p.scheduler, err = e.timers.Take(ctx, number); err != nil {
 		return err
 	}
-	e.owned.Add(1)
-	defer e.owned.Add(-1)
 	ctx, p.fail = context.WithCancelCause(ctx)
 	defer p.fail(nil)
 	group, reading := errgroup.WithContext(ctx)
@@ -115,22 +113,26 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 	if p.backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
 		return err
 	}
-	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), p.floor.value(), func(raw *stream.Msg) error {
-		t := &ticket{seq: raw.Sequence}
+	read := p.floor.value()
+	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), read.Cursor, func(raw *stream.Msg) error {
 		m, err := codec.Unmarshal[mail.Message](raw.Data)
 		if err == nil {
 			err = m.Check()
 		}
-		if err != nil {
-			t.finished = true
-			if err := p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()}); err != nil {
-				return err
-			}
-		} else if err := p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t)); err != nil {
-			return err
+		t := &ticket{finished: true}
+		switch {
+		case err != nil:
+			err = p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()})
+		case m.Intake == 0 || m.Intake > read.Routed:
+			t.finished, read.Routed = false, max(read.Routed, m.Intake)
+			err = p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t))
 		}
-		p.floor.add(t)
-		return nil
+		if err == nil {
+			read.Cursor = raw.Sequence
+			t.Progress = read
+			p.floor.add(t)
+		}
+		return err
 	})
 }
 
@@ -207,7 +209,7 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 		run, position, _ := events.ParseID(timer.ID) // a malformed id matches no open timer
 		p.instances.post(timer.Instance, &letter{
 			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
-			at:      timer.FireAt, cause: true,
+			at:      timer.FireAt, cause: timer.Stored,
 			done: func(ok bool) {
 				if ok {
 					timer.Done()

@@ -9,8 +9,8 @@ import (
 const holdFor = time.Second
 
 // recovery sees to it that a new owner finds an instance that no stored message would bring back: one that
-// is blocked, or has volatile work. Volatile work is what lives only in this process, such as a local
-// activity. It is mostly brief, so its causes are held unacknowledged at first, which costs no write.
+// is blocked, or has volatile work. Volatile work is what lives only in this process, a local activity
+// or a brief timer. It is mostly brief, so its causes are held unacknowledged at first, which costs no write.
 type recovery struct {
 	held      []*letter
 	holdTimer *time.Timer
@@ -25,11 +25,8 @@ const (
 	pinned
 )
 
-func (i *instance) hasVolatileWork() bool {
-	return i.machine != nil && (i.machine.HasLocalTasks() || i.machine.Continuing())
-}
-
-func (i *instance) isBlocked() bool { return i.machine != nil && i.machine.Blocked != nil }
+func (i *instance) hasVolatileWork() bool { return i.machine != nil && i.machine.HasVolatileWork() }
+func (i *instance) isBlocked() bool       { return i.machine != nil && i.machine.Blocked != nil }
 
 // ensureRecovery runs once a turn is stored and sent, before its letters are acknowledged.
 func (i *instance) ensureRecovery(ctx context.Context, t *turn) error {

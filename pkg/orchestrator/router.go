@@ -20,7 +20,7 @@ const (
 )
 
 // route is the duty of one replica at a time: it moves the intake to the inbox, in order, and trims the
-// streams. If it forwards a message twice, the instance's intake mark shows the second to be a repeat.
+// streams. If it forwards a message twice, the partition drops the second.
 func (e *engine) route(ctx context.Context, floor *floor) error {
 	group, ctx := errgroup.WithContext(ctx)
 	questions, err := e.hub.Conn.Subscribe(e.hub.Of(hub.Router), func(msg *nats.Msg) { go answerWhenRouted(ctx, floor, msg) })
@@ -32,7 +32,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 	arrivals := make(chan *stream.Msg, routeBatch)
 	group.Go(func() error {
 		defer close(arrivals)
-		return e.hub.Intake.Follow(ctx, e.hub.Of(">"), floor.value(), func(msg *stream.Msg) error {
+		return e.hub.Intake.Follow(ctx, e.hub.Of(">"), floor.value().Cursor, func(msg *stream.Msg) error {
 			select {
 			case arrivals <- msg:
 				return nil
@@ -51,7 +51,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 				return err
 			}
 			last := batch[len(batch)-1].Sequence
-			floor.add(&ticket{seq: last, finished: true})
+			floor.add(&ticket{Progress: hub.Progress{Cursor: last}, finished: true})
 			e.routed.Store(last)
 		}
 		return nil

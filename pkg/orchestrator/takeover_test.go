@@ -178,3 +178,50 @@ func TestAnotherPartitionCountIsRefused(t *testing.T) {
 	err := orchestrator.Config{Hub: testenv.Hub, Partitions: 5}.Run(r.Ctx, r.Conn, basics(nil)...)
 	require.ErrorContains(t, err, "has 2 partitions, not 5")
 }
+
+func TestABriefTimerComesBackAfterACrash(t *testing.T) {
+	r := newRig(t)
+	ticker := durable.NewOrchestration[int, int]("ticker")
+	binding := ticker.Bind(func(ctx *durable.Context, ticks int) (_ int, err error) {
+		for i := 0; i < ticks && err == nil; i++ {
+			err = ctx.Sleep(300 * time.Millisecond)
+		}
+		return ticks, err
+	})
+	owner := r.Orchestrator(small, binding)
+	run := testenv.Start(r.Env, ticker, 12)
+	for _, created := range []int{1, 9} { // while its start is held, and once it is pinned
+		r.UntilRecorded(run.ID, events.TimerCreated, created)
+		require.Zero(t, r.storedTimers())
+		owner.Crash()
+		owner = r.Orchestrator(small, binding)
+	}
+	require.Equal(t, 12, result(r, run))
+	history := r.History(run.ID)
+	for _, fired := range testenv.OfType(history, events.TimerFired) {
+		require.False(t, fired.Time.Before(history[fired.Ref-1].FireAt))
+	}
+	require.Len(t, testenv.OfType(history, events.TimerFired), 12)
+}
+
+func TestATerminateDoesNotReachALaterStart(t *testing.T) {
+	r, bindings := newRig(t), basics(new(atomic.Int32))
+	first := r.Orchestrator(small, bindings...)
+	testenv.Start(r.Env, collect, 1, client.WithID("restarted"))
+	_, err := r.Client.Terminate(r.Ctx, "new", "")
+	require.ErrorIs(t, err, client.ErrNotFound)
+	fresh := testenv.Start(r.Env, collect, 1, client.WithID("new"))
+	first.Stop()
+	table := r.table()
+	table.Leases[small.Partitions].Cursor = 0 // the router forwards that terminate again
+	require.NoError(t, r.hub.WriteTable(r.Ctx, table))
+
+	_, err = r.Client.Terminate(r.Ctx, "restarted", "")
+	require.NoError(t, err)
+	restarted := testenv.Start(r.Env, collect, 1, client.WithID("restarted"), client.WithReuse())
+	r.Orchestrator(small, bindings...)
+	for _, run := range []*client.Run[[]int]{fresh, restarted} {
+		r.raise(run.ID, 7)
+		require.Equal(t, []int{7}, result(r, run))
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -25,7 +24,7 @@ type turn struct {
 	roomToPark bool
 
 	machine      *replay.Machine
-	marks        history.Marks
+	mark         uint64 // see history.Turn.Inbox
 	storedLength int
 	newRun       bool          // the turn replaces the stored run
 	replaced     *replay.State // that run
@@ -160,7 +159,7 @@ func (t *turn) open(c *claim) (*events.Event, bool) {
 }
 
 func (t *turn) isRepeat(l *letter) bool {
-	return l.inbox != 0 && l.inbox <= t.marks.Inbox || l.Intake != 0 && l.Intake <= t.marks.Intake
+	return l.inbox != 0 && l.inbox <= t.mark
 }
 
 func (t *turn) takeInput(l *letter) bool {
@@ -230,15 +229,12 @@ func (t *turn) takeStart(l *letter) bool {
 			return t.refuse(l, mail.Invalid, "%v", err)
 		}
 	}
-	// Events that came early go in the first turn: after it, the marks would take them for repeats.
+	// Events that came early go in the first turn: after it, the mark would take them for repeats.
 	inputs := []*events.Event{l.Event()}
 	for _, early := range t.parked {
-		if !t.isRepeat(early) {
-			inputs = appendNew(inputs, early.Event())
-		}
-		t.consumed = append(t.consumed, early)
-		t.mark(early)
+		inputs = appendNew(inputs, early.Event())
 	}
+	t.consumed = append(t.consumed, t.parked...)
 	t.parked = nil
 	t.begin(inputs)
 	t.accept(l)
@@ -254,12 +250,8 @@ func isRetryOf(later, earlier *events.Parent) bool {
 func (t *turn) consume(l *letter) {
 	t.consumed = append(t.consumed, l)
 	if t.machine != nil { // with no instance, earlier events may be parked, and must not look like repeats
-		t.mark(l)
+		t.mark = max(t.mark, l.inbox)
 	}
-}
-
-func (t *turn) mark(l *letter) {
-	t.marks = history.Marks{Inbox: max(t.marks.Inbox, l.inbox), Intake: max(t.marks.Intake, l.Intake)}
 }
 
 func (t *turn) accept(l *letter) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -18,19 +19,19 @@ var errStuck = errors.New("the orchestration's code did not come back")
 // and the next try records that without running any code.
 func (i *instance) decide(letters []*letter) (*turn, error) {
 	t := &turn{
-		registry: i.registry, options: i.replayOptions(), now: i.turnTime(letters), machine: i.machine, marks: i.head.Marks,
+		registry: i.registry, options: i.replayOptions(), now: i.turnTime(letters), machine: i.machine, mark: i.head.Inbox,
 		roomToPark: i.parked.Load() < maxParkedBytes,
 	}
 	if fault, marked := i.stuck.Load(i.id); marked {
 		t.stuck, _ = fault.(*events.Block)
 	}
 	returned := make(chan bool, 1)
-	go func() {
+	spawn.Go(func() {
 		normally := false
 		defer func() { returned <- normally }()
 		t.run(letters)
 		normally = true
-	}()
+	})
 
 	ticker := time.NewTicker(max(i.TurnTimeout/watchdogTicks, time.Millisecond))
 	defer ticker.Stop()

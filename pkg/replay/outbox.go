@@ -68,10 +68,10 @@ func (s *State) queueEffects(e *events.Event) {
 }
 
 // MarkSent forgets the effects of events up to a position, because they are known to be stored.
-// Local tasks are never stored anywhere, so those that are still open stay.
+// Volatile commands are never stored anywhere, so those that are still open stay.
 func (s *State) MarkSent(position int) {
 	s.outbox = slices.DeleteFunc(s.outbox, func(e Effect) bool {
-		return e.Cause <= position && (e.Action != RunTask || !e.Subject.Local || s.moot(e))
+		return e.Cause <= position && (e.Cause != e.Subject.Position || !IsVolatile(e.Subject) || s.moot(e))
 	})
 }
 

@@ -25,7 +25,7 @@ type State struct {
 	open      map[int]*command // by position; once the run has ended, what it left open
 	cancelled *events.Event    // the ExecutionCancelRequested
 	timers    []*events.Event  // by fire time; closed ones leave when they reach the front
-	locals    int
+	volatile  int
 	keys      []string
 	outbox    []Effect
 }
@@ -62,6 +62,9 @@ func Fold(history []*events.Event, queues EventQueues) (*State, error) {
 func (s *State) apply(e *events.Event) {
 	s.Length, s.Clock = e.Position, e.Time
 	s.queueEffects(e)
+	if IsVolatile(e) {
+		s.volatile++
+	}
 	switch e.Type {
 	case events.ExecutionStarted:
 		s.Started, s.open = e, map[int]*command{}
@@ -70,16 +73,13 @@ func (s *State) apply(e *events.Event) {
 		}
 	case events.TaskScheduled, events.ChildCreated:
 		s.open[e.Position] = &command{Event: e}
-		if e.Local {
-			s.locals++
-		}
 	case events.TimerCreated:
 		s.open[e.Position] = &command{Event: e}
 		at := sort.Search(len(s.timers), func(i int) bool { return s.timers[i].FireAt.After(e.FireAt) })
 		s.timers = slices.Insert(s.timers, at, e)
 	case events.TaskCompleted, events.TaskFailed, events.TimerFired, events.TimerCancelled, events.ChildCompleted, events.ChildFailed:
-		if c := s.open[e.Ref]; c != nil && c.Local {
-			s.locals--
+		if c := s.open[e.Ref]; c != nil && IsVolatile(c.Event) {
+			s.volatile--
 		}
 		delete(s.open, e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
@@ -146,8 +146,18 @@ func (s *State) NextTimer() *events.Event {
 	return s.timers[0]
 }
 
-// HasLocalTasks reports whether a local activity awaits its outcome.
-func (s *State) HasLocalTasks() bool { return s.locals > 0 && s.Ended == nil }
+// BriefTimer is the longest timer that is kept in memory only.
+const BriefTimer = 500 * time.Millisecond
+
+// IsVolatile reports whether a command is carried out in its owner's memory, with no record but the
+// history: a local task, or a timer that would be over almost as soon as it was stored.
+func IsVolatile(command *events.Event) bool {
+	return command.Type == events.TaskScheduled && command.Local ||
+		command.Type == events.TimerCreated && command.FireAt.Sub(command.Time) <= BriefTimer
+}
+
+// HasVolatileWork reports whether the run would stand still if its owner forgot it.
+func (s *State) HasVolatileWork() bool { return s.volatile > 0 && s.Ended == nil || s.Continuing() }
 
 // LeftWorkOpen reports whether the run ended while a task, timer or child had no outcome.
 func (s *State) LeftWorkOpen() bool { return s.Ended != nil && len(s.open) > 0 }

@@ -84,7 +84,7 @@ func TestOpenLocalTaskIsNeverTakenForSent(t *testing.T) {
 
 	state.MarkSent(2)
 
-	assert.True(t, state.HasLocalTasks())
+	assert.True(t, state.HasVolatileWork())
 	assert.Equal(t, []replay.Action{replay.RunTask}, actions(state))
 }
 

@@ -25,7 +25,8 @@ type Scheduler struct {
 	bucket *hub.Bucket
 	keys   keys
 	epoch  uint64 // revision of the owner key
-	saved  slot   // the cursor in the bucket
+	taken  time.Time
+	saved  slot // the cursor in the bucket
 
 	mu     sync.Mutex
 	cursor slot // earlier slots are finished with
@@ -47,6 +48,8 @@ type slotState struct {
 // Due is a timer that has fired.
 type Due struct {
 	Timer
+	// Stored tells a timer that was Set from one that was only Armed.
+	Stored bool
 	// Done says that the firing is recorded. Until then the timer's record stays, and a new owner fires it again.
 	Done func()
 }
@@ -97,20 +100,38 @@ func (s *Scheduler) Set(ctx context.Context, timers ...Timer) error {
 	return err
 }
 
+// unstored is the slot of a timer that has no record.
+const unstored slot = 0
+
+// Arm keeps a timer in memory only. The caller must be able to arm it again under another owner.
+func (s *Scheduler) Arm(timer Timer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.arm(&entry{Timer: timer, slot: unstored}, 0)
+}
+
+// Disarm undoes Arm.
+func (s *Scheduler) Disarm(timer Timer) { s.disarm(timer) }
+
+// disarm takes a timer out of memory, and returns the slot of its record.
+func (s *Scheduler) disarm(timer Timer) slot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.armed[timer.ID]
+	if e == nil || e.index < 0 {
+		return slotOf(timer.FireAt)
+	}
+	heap.Remove(&s.queue, e.index)
+	s.forget(e)
+	return e.slot
+}
+
 // Clear removes timers, so that they cause no wake-up.
 func (s *Scheduler) Clear(ctx context.Context, timers ...Timer) error {
 	msgs := make([]*nats.Msg, len(timers))
-	s.mu.Lock()
-	for i, t := range timers {
-		at := slotOf(t.FireAt)
-		if e := s.armed[t.ID]; e != nil && e.index >= 0 {
-			at = e.slot
-			heap.Remove(&s.queue, e.index)
-			s.forget(e)
-		}
-		msgs[i] = s.bucket.Delete(s.keys.timer(at, t.ID))
+	for i, timer := range timers {
+		msgs[i] = s.bucket.Delete(s.keys.timer(s.disarm(timer), timer.ID))
 	}
-	s.mu.Unlock()
 	_, err := s.bucket.Write(ctx, msgs...)
 	return err
 }
@@ -180,7 +201,7 @@ func (s *Scheduler) takeDue() (due []Due, wait time.Duration) {
 		}
 		e, _ := heap.Pop(&s.queue).(*entry)
 		s.firing++
-		due = append(due, Due{e.Timer, func() { s.done(e) }})
+		due = append(due, Due{e.Timer, e.slot != unstored, func() { s.done(e) }})
 	}
 	return due, time.Hour
 }

@@ -2,9 +2,11 @@ package timers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/durajet/durajet/internal/codec"
@@ -49,6 +51,10 @@ func (s *Scheduler) awaitWakeUp(ctx context.Context, wakeUps jetstream.Consumer)
 	ctx, cancel := context.WithTimeout(ctx, 2*slotSeconds*time.Second)
 	defer cancel()
 	wakeUp, err := wakeUps.Next(jetstream.FetchContext(ctx))
+	for errors.Is(err, nats.ErrNoResponders) && time.Since(s.taken) < time.Second {
+		time.Sleep(10 * time.Millisecond) // on a cluster, word of a new consumer takes a moment to spread
+		wakeUp, err = wakeUps.Next(jetstream.FetchContext(ctx))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("wait for the timers' wake-up: %w", err)
 	}

@@ -5,22 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
-	"github.com/durajet/durajet/pkg/events"
 )
 
 const (
-	// pullFor is how long a pull stays open. A stopping worker waits it out, so that no task is sent to no one.
-	pullFor = 500 * time.Millisecond
-	// maxUnrecorded bounds the tasks of one activity that have run and whose results are not yet recorded.
+	// pullFor is how long a pull stays open, and so how long one that the server lost goes unnoticed.
+	pullFor = time.Second
+	// maxUnrecorded bounds the messages of one activity that have run and whose results are not yet recorded.
 	maxUnrecorded = 4096
-	putOffFor     = 2 * time.Second
 )
 
 // queue takes the tasks of one activity.
@@ -29,39 +30,65 @@ type queue struct {
 	runner   *attempt.Runner
 	log      *slog.Logger
 	activity string
-	consumer jetstream.Consumer
 
-	slots     chan struct{} // an element for each task that runs, or has been asked for
-	unsettled chan struct{} // an element for each task that is not yet acknowledged
+	slots     chan struct{}       // an element for each task that runs, or has been asked for
+	unsettled *semaphore.Weighted // messages that are not yet acknowledged, or have been asked for
+	pace      *attempt.Pace
+
+	mu   sync.Mutex
+	open *pull
 
 	reconnects uint64
 	connected  time.Time // since when the worker has listened without a break
 }
 
+// pull is one request for messages.
+type pull struct {
+	reply  string
+	credit int // slots that wait for its messages
+	over   chan error
+}
+
 func newQueue(h *hub.Hub, runner *attempt.Runner, log *slog.Logger, activity string, concurrency int) *queue {
 	return &queue{
 		hub: h, runner: runner, log: log.With("activity", activity), activity: activity,
-		slots: make(chan struct{}, concurrency), unsettled: make(chan struct{}, concurrency+maxUnrecorded),
+		slots: make(chan struct{}, concurrency), unsettled: semaphore.NewWeighted(int64(concurrency + maxUnrecorded)),
+		pace:       &attempt.Pace{Concurrency: concurrency},
 		reconnects: h.Conn.Stats().Reconnects, connected: time.Now(),
 	}
 }
 
 // attach joins the consumer that all of the activity's workers share.
 func (q *queue) attach(ctx context.Context) error {
-	consumer, err := q.hub.Tasks.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+	_, err := q.hub.Tasks.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
 		Durable: q.activity, FilterSubject: q.hub.Of(hub.Task, q.activity),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: attempt.Lease, MaxAckPending: -1, MaxWaiting: 1 << 14,
 	})
 	if err != nil {
 		return fmt.Errorf("create the consumer of activity %s: %w", q.activity, err)
 	}
-	q.consumer = consumer
 	return nil
 }
 
+// serve pulls through one lasting subscription. nats.go's Consume takes more than there is room for, and its
+// Fetch stops listening at the server's word that a pull is over, which on a cluster can overtake the messages.
 func (q *queue) serve(ctx context.Context) error {
-	for failing := false; ctx.Err() == nil; {
-		err := q.pull(ctx)
+	inbox := q.hub.Conn.NewInbox()
+	sub, err := q.hub.Conn.Subscribe(inbox+".*", q.receive)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		drained := sub.StatusChanged(nats.SubscriptionClosed)
+		if sub.Drain() == nil {
+			select {
+			case <-drained:
+			case <-time.After(pullFor):
+			}
+		}
+	}()
+	for failing, count := false, 0; ctx.Err() == nil; count++ {
+		err := q.pull(ctx, inbox+"."+strconv.Itoa(count))
 		switch {
 		case q.hub.Conn.IsClosed():
 			return nats.ErrConnectionClosed
@@ -73,7 +100,7 @@ func (q *queue) serve(ctx context.Context) error {
 		}
 		failing = true
 		select {
-		case <-time.After(pullFor / 2):
+		case <-time.After(pullFor / 4):
 		case <-ctx.Done():
 		}
 		if !q.hub.Conn.IsConnected() {
@@ -86,15 +113,14 @@ func (q *queue) serve(ctx context.Context) error {
 	return nil
 }
 
-// pull asks for as many tasks as there are free slots, and starts those that come.
-func (q *queue) pull(ctx context.Context) error {
+// pull asks for as many messages as there is room for, and waits until they have come or the pull is over.
+func (q *queue) pull(ctx context.Context, reply string) error {
 	asked := q.reserve(ctx)
-	defer func() {
-		for range asked {
-			<-q.slots
-			<-q.unsettled
-		}
-	}()
+	p := &pull{reply: reply, credit: asked, over: make(chan error, 1)}
+	q.mu.Lock()
+	q.open = p
+	q.mu.Unlock()
+	defer q.closePull()
 	if asked == 0 {
 		return nil
 	}
@@ -102,77 +128,113 @@ func (q *queue) pull(ctx context.Context) error {
 		return nats.ErrDisconnected
 	}
 	// The server drops a connection that falls 64 MiB behind, which a pull of large tasks alone could bring about.
-	maxBytes := 2 * int(q.hub.Conn.MaxPayload())
-	batch, err := q.consumer.Fetch(asked, jetstream.FetchMaxWait(pullFor), jetstream.FetchMaxBytes(maxBytes))
-	if err != nil {
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, asked, 2*q.hub.Conn.MaxPayload(), pullFor)
+	next := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + q.hub.Tasks.Name + "." + q.activity
+	if err := q.hub.Conn.PublishRequest(next, reply, request); err != nil {
 		return err
 	}
-	for msg := range batch.Messages() {
-		if err := q.start(msg); err != nil {
-			q.log.Error("dropped a message that is not a task", "error", err)
-			_ = msg.Term()
-			continue
-		}
-		asked--
+	select {
+	case err := <-p.over:
+		return err
+	case <-time.After(pullFor * 3 / 2):
+		return nats.ErrTimeout
+	case <-ctx.Done():
+		return nil
 	}
-	return batch.Error()
 }
 
-// reserve waits for one free slot, and takes all that are free.
-func (q *queue) reserve(ctx context.Context) (count int) {
-	for count == 0 || len(q.slots) < cap(q.slots) && len(q.unsettled) < cap(q.unsettled) {
-		for _, room := range []chan struct{}{q.unsettled, q.slots} {
-			select {
-			case room <- struct{}{}:
-			case <-ctx.Done():
-				return 0 // no more is pulled, so what was taken is not missed
-			}
+func (q *queue) closePull() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for range q.open.credit {
+		<-q.slots
+	}
+	q.unsettled.Release(int64(q.open.credit))
+	q.open = nil
+}
+
+func (q *queue) receive(msg *nats.Msg) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	p := q.open
+	end := func(err error) {
+		select {
+		case p.over <- err:
+		default:
 		}
-		count++
+	}
+	if status := msg.Header.Get("Status"); status != "" && msg.Reply == "" {
+		if p != nil && p.reply == msg.Subject {
+			end(pullError(status, msg.Header.Get("Description")))
+		}
+		return
+	}
+	expected := p != nil && p.credit > 0 // one that comes after its pull waits for a slot
+	if err := q.start(msg, expected); err != nil {
+		q.log.Error("dropped a message that is not a task", "error", err)
+		_ = msg.Term()
+	} else if expected {
+		if p.credit--; p.credit == 0 {
+			end(nil)
+		}
+	}
+}
+
+func pullError(status, description string) error {
+	if status == "408" || description == "Batch Completed" || description == "Message Size Exceeds MaxBytes" {
+		return nil
+	}
+	return fmt.Errorf("the server ended a pull: %s %s", status, description)
+}
+
+// reserve waits for one free slot, and takes one for each message that the free slots have room for.
+func (q *queue) reserve(ctx context.Context) (count int) {
+	if q.unsettled.Acquire(ctx, 1) != nil {
+		return 0
+	}
+	select {
+	case q.slots <- struct{}{}:
+	case <-ctx.Done():
+		return 0 // no more is pulled, so what was taken is not missed
+	}
+	for count = 1; count*q.pace.Pack() < cap(q.slots) && q.unsettled.TryAcquire(1); count++ {
+		select {
+		case q.slots <- struct{}{}:
+		default:
+			q.unsettled.Release(1)
+			return count
+		}
 	}
 	return count
 }
 
-func (q *queue) start(msg jetstream.Msg) error {
+func (q *queue) start(msg *nats.Msg, reserved bool) error {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return err
 	}
-	task := new(events.Event)
-	if err := task.UnmarshalJSON(msg.Data()); err != nil {
+	d, err := q.unpack(msg)
+	if err != nil {
 		return err
-	}
-	owner := msg.Headers().Get(attempt.OwnerHeader)
-	if kind, _ := q.hub.Split(owner); task.Type != events.TaskScheduled || task.Name != q.activity || kind != hub.Owner {
-		return errors.New("it is not a TaskScheduled of this activity with an owner")
 	}
 	if reconnects := q.hub.Conn.Stats().Reconnects; reconnects != q.reconnects {
 		q.reconnects, q.connected = reconnects, time.Now()
 	}
-	q.runner.Start(attempt.Job{
-		Task: task, Owner: owner, Copy: meta.Sequence.Stream, Sent: meta.Timestamp,
-		Redelivered: meta.NumDelivered > 1, Resent: msg.Headers().Get(attempt.ResentHeader) != "",
+	job := attempt.Job{
+		Copy: meta.Sequence.Stream, Sent: meta.Timestamp,
+		Redelivered: meta.NumDelivered > 1, Resent: msg.Header.Get(attempt.ResentHeader) != "",
 		// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
 		Doubtful: meta.Timestamp.Before(q.connected),
-		Slots:    q.slots, HasSlot: true,
-		Alive: func() { _ = msg.InProgress() },
+		Slots:    q.slots, Pace: q.pace, Alive: d.extend,
 		Settle: func(disposition attempt.Disposition) {
-			_ = settle(msg, disposition) // if this is lost, the task comes again and is claimed
-			<-q.unsettled
+			if d.settle(disposition) && reserved {
+				q.unsettled.Release(1)
+			}
 		},
-	})
-	return nil
-}
-
-func settle(msg jetstream.Msg, disposition attempt.Disposition) error {
-	switch disposition {
-	case attempt.Acknowledge:
-		return msg.Ack()
-	case attempt.GiveBack:
-		return msg.Nak()
-	case attempt.PutOff:
-		return msg.NakWithDelay(putOffFor)
-	default:
-		return nil
 	}
+	for i, task := range d.tasks {
+		job.Task, job.Owner, job.HasSlot = task, d.owners[i], reserved && i == 0
+		q.runner.Start(job)
+	}
+	return nil
 }

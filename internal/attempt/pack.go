@@ -1,0 +1,114 @@
+package attempt
+
+import (
+	"bytes"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Storing and delivering a task costs more than running a brief one. So a worker whose activity is brief
+// asks, with each result, for several tasks in one message: a pack.
+const (
+	maxPack      = 128
+	maxPackBytes = 128 << 10
+	// packWork is how much running time one pack should hold, so that packs still spread over workers.
+	packWork = 5 * time.Millisecond
+	// wishLasts is how long a worker's wish for packs holds. When an activity hangs, its results and so its packs stop.
+	wishLasts = 250 * time.Millisecond
+)
+
+// Pace measures how long one activity's tasks run in one worker.
+type Pace struct {
+	Concurrency int
+	mean        atomic.Int64 // nanoseconds; a lost update only makes it a little older
+}
+
+func (p *Pace) note(ran time.Duration) {
+	if mean := p.mean.Load(); mean == 0 {
+		p.mean.Store(int64(max(ran, packWork))) // it takes a run of brief tasks to earn packs
+	} else {
+		p.mean.Store(max(1, mean+(int64(ran)-mean)/16))
+	}
+}
+
+// Pack is how many tasks the worker would like in one message.
+func (p *Pace) Pack() int {
+	mean := time.Duration(p.mean.Load())
+	if mean == 0 {
+		return 1
+	}
+	return max(1, min(int(packWork/mean), p.Concurrency, maxPack))
+}
+
+// Packer joins tasks that are committed together, as far as their workers have asked for that.
+type Packer struct {
+	mu     sync.Mutex
+	wishes map[string]wish // by subject
+}
+
+type wish struct {
+	pack  int
+	heard time.Time
+}
+
+// Hear notes a worker's wish for the tasks on a subject.
+func (p *Packer) Hear(subject string, pack int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.wishes == nil {
+		p.wishes = map[string]wish{}
+	}
+	p.wishes[subject] = wish{min(pack, maxPack), time.Now()}
+}
+
+func (p *Packer) size(subject string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	wish, heard := p.wishes[subject]
+	if heard && time.Since(wish.heard) > wishLasts {
+		delete(p.wishes, subject)
+		return 1
+	}
+	return wish.pack
+}
+
+// Join returns messages that carry the same tasks. A pack's body is a CloudEvents batch, and it has an
+// OwnerHeader for each task.
+func (p *Packer) Join(tasks []*nats.Msg) (joined []*nats.Msg) {
+	bySubject := map[string][]*nats.Msg{}
+	for _, task := range tasks {
+		if task.Header[ResentHeader] != nil {
+			joined = append(joined, task)
+		} else {
+			bySubject[task.Subject] = append(bySubject[task.Subject], task)
+		}
+	}
+	for subject, tasks := range bySubject {
+		for limit := p.size(subject); len(tasks) > 0; {
+			count, size := 1, len(tasks[0].Data)
+			for ; count < min(limit, len(tasks)) && size+len(tasks[count].Data) <= maxPackBytes; count++ {
+				size += len(tasks[count].Data)
+			}
+			joined, tasks = append(joined, pack(tasks[:count], size)), tasks[count:]
+		}
+	}
+	return joined
+}
+
+func pack(tasks []*nats.Msg, size int) *nats.Msg {
+	if len(tasks) == 1 {
+		return tasks[0]
+	}
+	body, owners := make([]byte, 0, size+len(tasks)+1), make([]string, len(tasks))
+	for i, task := range tasks {
+		body, owners[i] = append(append(body, ','), task.Data...), task.Header.Get(OwnerHeader)
+	}
+	body[0] = '['
+	return &nats.Msg{Subject: tasks[0].Subject, Data: append(body, ']'), Header: nats.Header{OwnerHeader: owners}}
+}
+
+// IsPack reports whether a message's body holds several tasks.
+func IsPack(body []byte) bool { return bytes.HasPrefix(body, []byte("[")) }

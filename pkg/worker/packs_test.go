@@ -1,0 +1,76 @@
+package worker_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/orchestrator"
+	"github.com/durajet/durajet/pkg/worker"
+)
+
+func TestWhenAWorkerDiesWithAPackOnlyItsUnfinishedTasksRunAgain(t *testing.T) {
+	const width, rounds, slow = 50, 6, 5*50 + 20
+	t.Parallel()
+	brief := durable.NewActivity[int, int]("brief")
+	waves := durable.NewOrchestration[int, int]("waves")
+	var mu sync.Mutex
+	runs := map[int]int{}
+	bindings := []durable.Binding{
+		brief.Bind(func(ctx context.Context, n int) (int, error) {
+			mu.Lock()
+			runs[n]++
+			hangs := n == slow && runs[n] == 1
+			mu.Unlock()
+			if hangs {
+				<-ctx.Done()
+			}
+			return 1, ctx.Err()
+		}),
+		waves.Bind(func(ctx *durable.Context, _ int) (done int, _ error) {
+			for round := range rounds {
+				calls := make([]*durable.Future[int], width)
+				for i := range calls {
+					calls[i] = brief.Start(ctx, round*width+i)
+				}
+				results, err := durable.All(ctx, calls...)
+				if done += len(results); err != nil {
+					return 0, err
+				}
+			}
+			return done, nil
+		}),
+	}
+	env := testenv.New(t)
+	var packs atomic.Int32
+	_, err := env.Conn.Subscribe("durajet.test.task.brief", func(msg *nats.Msg) {
+		if attempt.IsPack(msg.Data) {
+			packs.Add(1)
+		}
+	})
+	require.NoError(t, err)
+	env.Orchestrator(orchestrator.Config{}, bindings...)
+	first := env.Worker(worker.Config{Concurrency: 16}, bindings...)
+	run := testenv.Start(env, waves, 0)
+	env.UntilRecorded(run.ID, events.TaskCompleted, width*rounds-1)
+	first.Crash()
+	env.Worker(worker.Config{}, bindings...)
+
+	done, err := run.Result(env.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, width*rounds, done)
+	require.Positive(t, packs.Load())
+	mu.Lock()
+	defer mu.Unlock()
+	for n, count := range runs {
+		require.Equal(t, map[bool]int{false: 1, true: 2}[n == slow], count, "task %d", n)
+	}
+}
