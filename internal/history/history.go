@@ -30,6 +30,8 @@ type Turn struct {
 	Count    int    `json:"count,omitzero"`
 	First    uint64 `json:"first,omitzero"`
 	Previous uint64 `json:"previous,omitzero"`
+	// Spilled says that one of the earlier turns is in the object store.
+	Spilled bool `json:"spilled,omitzero"`
 	// Sent is the position up to which the run's effects were known to be stored.
 	Sent int `json:"sent,omitzero"`
 	// Epoch names the spell of ownership that wrote the turn.
@@ -77,7 +79,7 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 	next := Head{Turn: turn}
 	if !newRun {
 		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
-		next.Bytes, next.Objects = head.Bytes, head.Objects
+		next.Bytes, next.Objects, next.Spilled = head.Bytes, head.Objects, len(head.Objects) > 0
 	}
 	header, err := codec.Marshal(&next.Turn)
 	if err != nil {
@@ -133,39 +135,6 @@ func Load(ctx context.Context, h *hub.Hub, id string) (*Run, error) {
 	}
 }
 
-func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
-	turn, err := TurnOf(last.Header)
-	if err != nil {
-		return nil, err
-	}
-	run := &Run{Head: Head{Turn: turn, Seq: last.Sequence}}
-	add := func(msg *stream.Msg) error {
-		body, err := h.Body(ctx, msg)
-		if errors.Is(err, jetstream.ErrObjectNotFound) {
-			return fmt.Errorf("%w: %w", ErrUnreadable, err)
-		} else if err != nil {
-			return err
-		}
-		batch, err := events.DecodeBatch(body)
-		if err != nil {
-			return fmt.Errorf("%w: message %d: %w", ErrUnreadable, msg.Sequence, err)
-		}
-		run.Events, run.Bytes = append(run.Events, batch...), run.Bytes+len(body)
-		run.Objects = append(run.Objects, msg.Header.Values(hub.ObjectHeader)...)
-		return nil
-	}
-	if err := eachEarlier(ctx, h, last, turn, add); err != nil {
-		return nil, err
-	}
-	if err := add(last); err != nil {
-		return nil, err
-	}
-	if run.State, err = replay.Fold(run.Events, turn.EventQueues); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	return run, nil
-}
-
 const (
 	fewTurns = 2
 	// sparse is the mean distance between turns past which following links beats a filtered read, which
@@ -173,33 +142,71 @@ const (
 	sparse = 20_000
 )
 
-// eachEarlier visits the turns of the run before last, oldest first.
-func eachEarlier(ctx context.Context, h *hub.Hub, last *stream.Msg, turn Turn, visit func(*stream.Msg) error) error {
-	if turn.Count > fewTurns && (last.Sequence-turn.First)/uint64(turn.Count) < sparse {
-		return h.History.ScanThrough(ctx, last.Subject, turn.First, turn.Previous, visit)
+func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
+	turn, err := TurnOf(last.Header)
+	if err != nil {
+		return nil, err
 	}
-	var earlier []*stream.Msg
-	for at := last.Sequence; turn.Count > 0; {
-		if turn.Previous == 0 || turn.Previous >= at {
-			return fmt.Errorf("%w: message %d names no earlier turn", ErrUnreadable, at)
+	run, linked := &Run{Head: Head{Turn: turn, Seq: last.Sequence}}, turn.Count
+	if turn.Count > fewTurns && !turn.Spilled && (last.Sequence-turn.First)/uint64(turn.Count) < sparse {
+		switch err := h.History.Bodies(ctx, last.Subject, turn.First, turn.Count, run.add); {
+		case err == nil:
+			linked = 0
+		case errors.Is(err, stream.ErrIncomplete): // links are read from the leader
+			run.Events, run.Bytes = nil, 0
+		default:
+			return nil, err
 		}
-		at = turn.Previous
-		msg, err := h.History.At(ctx, at)
+	}
+	turns, err := followLinks(ctx, h, last, linked)
+	if err != nil {
+		return nil, err
+	}
+	for _, msg := range slices.Backward(turns) {
+		body, err := h.Body(ctx, msg)
+		if errors.Is(err, jetstream.ErrObjectNotFound) {
+			err = fmt.Errorf("%w: %w", ErrUnreadable, err)
+		}
+		if err == nil {
+			err = run.add(body)
+		}
 		if err != nil {
-			return err
+			return nil, err
+		}
+		run.Objects = append(run.Objects, msg.Header.Values(hub.ObjectHeader)...)
+	}
+	if run.State, err = replay.Fold(run.Events, turn.EventQueues); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return run, nil
+}
+
+func (r *Run) add(body []byte) error {
+	batch, err := events.DecodeBatch(body)
+	if err != nil {
+		return fmt.Errorf("%w: after event %d: %w", ErrUnreadable, len(r.Events), err)
+	}
+	r.Events, r.Bytes = append(r.Events, batch...), r.Bytes+len(body)
+	return nil
+}
+
+// followLinks returns a turn and the count before it, newest first.
+func followLinks(ctx context.Context, h *hub.Hub, last *stream.Msg, count int) ([]*stream.Msg, error) {
+	turns := []*stream.Msg{last}
+	for msg := last; len(turns) <= count; turns = append(turns, msg) {
+		turn, err := TurnOf(msg.Header)
+		if err != nil {
+			return nil, err
+		}
+		if turn.Previous == 0 || turn.Previous >= msg.Sequence {
+			return nil, fmt.Errorf("%w: message %d names no earlier turn", ErrUnreadable, msg.Sequence)
+		}
+		if msg, err = h.History.At(ctx, turn.Previous); err != nil {
+			return nil, err
 		}
 		if msg == nil || msg.Subject != last.Subject {
-			return fmt.Errorf("%w: message %d is missing", ErrUnreadable, at)
-		}
-		if turn, err = TurnOf(msg.Header); err != nil {
-			return err
-		}
-		earlier = append(earlier, msg)
-	}
-	for _, msg := range slices.Backward(earlier) {
-		if err := visit(msg); err != nil {
-			return err
+			return nil, fmt.Errorf("%w: message %d is missing", ErrUnreadable, turn.Previous)
 		}
 	}
-	return nil
+	return turns, nil
 }

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,8 @@ func (h *Hub) Fit(ctx context.Context, msg *nats.Msg, stub string) error {
 		return nil
 	}
 	name := nuid.Next()
-	if _, err := h.objects.PutBytes(ctx, name, msg.Data); err != nil {
+	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: minPayload / 2}} // each chunk is an fsync
+	if _, err := h.objects.Put(ctx, meta, bytes.NewReader(msg.Data)); err != nil {
 		return fmt.Errorf("store an object of %d bytes: %w", len(msg.Data), err)
 	}
 	msg.Header.Set(ObjectHeader, name)

@@ -51,6 +51,11 @@ func List(ctx context.Context, h *hub.Hub, filter Filter) ([]*events.Status, err
 	slices.SortStableFunc(starts, func(a, b *unreadStart) int { return b.Stored.Compare(a.Stored) })
 	for _, start := range starts {
 		if id := start.Instance; unread[id] != nil && start.err == nil && filter.picks(start.Data.Name, events.Pending) && !full() {
+			if last, err := history.Last(ctx, h, id); err != nil {
+				return nil, err
+			} else if last != nil {
+				continue // it is older than the turns that were read
+			}
 			status, err := undecided(ctx, h, id, unread[id])
 			if err != nil && !errors.Is(err, ErrRejected) {
 				return nil, err
@@ -80,10 +85,28 @@ type candidate struct {
 	runStart uint64
 }
 
-// pickStarted reads the header of every instance's last turn, and tells seen of each instance.
+// maxTail is how many of the newest turns a list reads before it reads the last turn of every instance instead.
+const maxTail = 50_000
+
+// pickStarted returns the instances that a filter picks, or at least the newest up to its limit. It tells
+// seen of each instance that it comes across.
 func pickStarted(ctx context.Context, h *hub.Hub, filter Filter, seen func(id string)) ([]candidate, error) {
+	last, err := h.History.LastSeq(ctx, h.Of(hub.History, ">"))
+	if err != nil {
+		return nil, err
+	}
+	for tail := 16 * uint64(min(filter.Limit, maxTail)); tail > 0 && tail < min(last, maxTail); tail *= 8 {
+		if candidates, err := pickFrom(ctx, h, filter, last-tail, seen); err != nil || len(candidates) >= filter.Limit {
+			return candidates, err
+		}
+	}
+	return pickFrom(ctx, h, filter, 0, seen)
+}
+
+// pickFrom picks among the runs that started at a sequence or later.
+func pickFrom(ctx context.Context, h *hub.Hub, filter Filter, from uint64, seen func(id string)) ([]candidate, error) {
 	picked := map[string]uint64{}
-	err := eachLastTurn(ctx, h, func(msg jetstream.Msg, seq uint64) {
+	err := eachLastTurn(ctx, h, from, func(msg jetstream.Msg, seq uint64) {
 		_, token := h.Split(msg.Subject())
 		id := hub.DecodeID(token)
 		seen(id)
@@ -94,7 +117,9 @@ func pickStarted(ctx context.Context, h *hub.Hub, filter Filter, seen func(id st
 	})
 	candidates := make([]candidate, 0, len(picked))
 	for id, runStart := range picked {
-		candidates = append(candidates, candidate{id, runStart})
+		if runStart >= from {
+			candidates = append(candidates, candidate{id, runStart})
+		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.runStart, a.runStart) })
 	return candidates, err

@@ -16,11 +16,16 @@ var errHeadersLost = errors.New("part of the list was lost on its way from the s
 
 // eachLastTurn visits the header of every instance's last turn, and of the turns that are stored meanwhile.
 // It reads until none is left, because a new run can replace a turn before its header is read.
-func eachLastTurn(ctx context.Context, h *hub.Hub, visit func(msg jetstream.Msg, seq uint64)) error {
-	consumer, err := h.History.CreateConsumer(ctx, jetstream.ConsumerConfig{
+// With a sequence other than zero, it visits every turn from there on instead.
+func eachLastTurn(ctx context.Context, h *hub.Hub, from uint64, visit func(msg jetstream.Msg, seq uint64)) error {
+	config := jetstream.ConsumerConfig{
 		FilterSubject: h.Of(hub.History, ">"), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true,
 		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: stream.ConsumerLinger, MemoryStorage: true, Replicas: 1,
-	})
+	}
+	if from > 0 {
+		config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, from
+	}
+	consumer, err := h.History.CreateConsumer(ctx, config)
 	if err != nil {
 		return err
 	}

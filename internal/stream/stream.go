@@ -4,14 +4,12 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/codec"
@@ -47,6 +45,11 @@ type getRequest struct {
 	Seq     uint64 `json:"seq,omitzero"`
 	LastFor string `json:"last_by_subj,omitzero"`
 	NextFor string `json:"next_by_subj,omitzero"`
+
+	// Only a direct get takes these.
+	Batch     int  `json:"batch,omitzero"`
+	MaxBytes  int  `json:"max_bytes,omitzero"`
+	NoHeaders bool `json:"no_hdr,omitzero"`
 }
 
 type getResponse struct {
@@ -122,111 +125,4 @@ func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
 		msg.Header, err = nats.DecodeHeadersMsg(m.Header)
 	}
 	return msg, err
-}
-
-const (
-	pageMessages = 2000
-	pageBytes    = 2 << 20
-)
-
-// Scan visits, in order, every message from seq on that matches filter and was stored before the call.
-func (s *Stream) Scan(ctx context.Context, filter string, seq uint64, visit func(*Msg) error) error {
-	last, err := s.LastSeq(ctx, filter)
-	if err != nil {
-		return err
-	}
-	return s.ScanThrough(ctx, filter, seq, last, visit)
-}
-
-// ScanThrough is Scan up to a known sequence.
-func (s *Stream) ScanThrough(ctx context.Context, filter string, seq, last uint64, visit func(*Msg) error) error {
-	for seq = max(seq, 1); seq <= last; {
-		page, err := s.page(ctx, filter, seq)
-		if err != nil {
-			return err
-		}
-		if len(page) == 0 { // a replica that lags may have answered, so the leader has the last word
-			next, err := s.Next(ctx, filter, seq)
-			if next == nil {
-				return err
-			}
-			page = append(page, next)
-		}
-		for _, msg := range page {
-			if seq = msg.Sequence + 1; msg.Sequence > last {
-				break
-			}
-			if err := visit(msg); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Stream) page(ctx context.Context, filter string, seq uint64) (page []*Msg, _ error) {
-	if err := s.pages.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer s.pages.Release(1)
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	messages, err := jetstreamext.GetBatch(ctx, s.js, s.Name, pageMessages,
-		jetstreamext.GetBatchSeq(seq), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(pageBytes))
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", s.Name, err)
-	}
-	for msg, err := range messages {
-		if errors.Is(err, jetstreamext.ErrNoMessages) {
-			break
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", s.Name, err)
-		}
-		page = append(page, msg)
-	}
-	return page, nil
-}
-
-// ConsumerLinger is how long the server keeps the temporary consumer of a process that died.
-const ConsumerLinger = 20 * time.Second
-
-// Follow visits, in order, every message after seq that matches filter, as it arrives, until ctx ends.
-// It has a consumer of its own, so no other reader can take a message from it.
-func (s *Stream) Follow(ctx context.Context, filter string, after uint64, visit func(*Msg) error) error {
-	consumer, err := s.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		FilterSubjects: []string{filter}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		InactiveThreshold: ConsumerLinger, MaxResetAttempts: 1,
-	})
-	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.Name, err)
-	}
-	defer s.Forget(consumer)
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(256, int(s.js.Conn().MaxPayload())+16<<10),
-		jetstream.PullExpiry(ConsumerLinger/2), jetstream.PullHeartbeat(2*time.Second))
-	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.Name, err)
-	}
-	defer messages.Stop()
-	for {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return fmt.Errorf("follow %s: %w", s.Name, err)
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		err = visit(&Msg{Subject: msg.Subject(), Sequence: meta.Sequence.Stream, Header: msg.Headers(), Data: msg.Data(), Time: meta.Timestamp})
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// Forget deletes a temporary consumer without waiting; if that fails, the consumer expires.
-func (s *Stream) Forget(consumer jetstream.Consumer) {
-	if info := consumer.CachedInfo(); info != nil {
-		_ = s.js.Conn().Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+s.Name+"."+info.Name, nil)
-	}
 }

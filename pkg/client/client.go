@@ -88,7 +88,8 @@ type Filter struct {
 	Limit  int    // zero means no limit
 }
 
-// List returns statuses, the most recently started first. It reads one header for each instance of the hub.
+// List returns statuses, the most recently started first. Unless a Limit is filled from the
+// newest instances, it reads one header for each instance of the hub.
 func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
 	return lookup.List(ctx, c.hub, lookup.Filter{Phase: filter.Status, Name: filter.Name, Limit: filter.Limit})
 }

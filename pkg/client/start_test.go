@@ -226,3 +226,22 @@ func TestABareStartOfAnIDThatExistsIsRejected(t *testing.T) {
 	assert.Equal(t, `"second"`, rejection.Body)
 	assert.Equal(t, "first", resultOf(e, echo, "id"))
 }
+
+func TestALimitedListIsTheTopOfTheWholeList(t *testing.T) {
+	t.Parallel()
+	e := served(t)
+	testenv.Start(e, collect, 0, client.WithID("old"))
+	for range 60 {
+		_, err := testenv.Call(e, echo, "x")
+		require.NoError(t, err)
+	}
+	finished(e, collect, "old") // its last turn is the newest, and its start the oldest
+	for _, filter := range []client.Filter{{}, {Name: collect.Name()}} {
+		whole, err := e.Client.List(e.Ctx, filter)
+		require.NoError(t, err)
+		filter.Limit = 1
+		top, err := e.Client.List(e.Ctx, filter)
+		require.NoError(t, err)
+		assert.Equal(t, whole[:1], top)
+	}
+}

@@ -19,29 +19,35 @@ import (
 // pollEvery is how soon a waiter sees what no notice tells it: a blocked instance, or an end whose notice was lost.
 const pollEvery = time.Second
 
+// birthGrace is how long an id with no history has to end before the wait searches the backlog for its start.
+const birthGrace = 100 * time.Millisecond
+
 // Wait returns an instance's status once it has ended or is blocked. It rides out NATS outages.
 func (c *Client) Wait(ctx context.Context, id string) (*events.Status, error) {
 	return c.wait(ctx, &awaited{id: id})
 }
 
 // Wait returns the instance's status once it has ended or is blocked.
-func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) {
+func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) { return r.wait(ctx, false) }
+
+func (r *Run[Out]) wait(ctx context.Context, outputOnly bool) (*events.Status, error) {
+	a := &awaited{id: r.ID, firstRun: r.firstRun, outputOnly: outputOnly}
 	if r.ending != nil && r.Decided {
 		select {
 		case <-r.ending.over:
-			if status := readNotice(r.ending.notice, r.firstRun); status != nil {
+			if status := a.read(r.ending.notice); status != nil {
 				return status, nil
 			}
 		case <-ctx.Done():
 		}
 	}
-	return r.client.wait(ctx, &awaited{id: r.ID, firstRun: r.firstRun})
+	return r.client.wait(ctx, a)
 }
 
 // Result waits for the instance's output. If the instance failed, the error is its *events.Failure, which
 // answers errors.Is and errors.As. If it is blocked, the error is ErrBlocked.
 func (r *Run[Out]) Result(ctx context.Context) (output Out, _ error) {
-	status, err := r.Wait(ctx)
+	status, err := r.wait(ctx, true)
 	switch {
 	case err != nil:
 		return output, err
@@ -61,8 +67,11 @@ type awaited struct {
 	id       string
 	firstRun string // empty if any run of the id will do
 	// doubtful says that a live history of the id may be another start's, whose end is not worth waiting for.
-	doubtful bool
-	pending  string // the run of a start that was seen to be stored and unread
+	doubtful   bool
+	outputOnly bool // an abridged status will do
+	// unborn says that the id was seen with no history, so that any notice is about the instance that is awaited.
+	unborn  bool
+	pending string // the run of a start that was seen to be stored and unread
 }
 
 func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
@@ -85,23 +94,27 @@ func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
 		case first: // most waits end with a notice before the second poll, and so never read a history
 			a.doubtful = a.firstRun != ""
 		}
+		wait := pollEvery
+		if first && a.unborn {
+			wait = birthGrace
+		}
 		select {
 		case notice := <-notices:
-			if status := readNotice(notice.Data, a.firstRun); status != nil {
+			if status := a.read(notice.Data); status != nil {
 				return status, nil
 			}
-		case <-time.After(pollEvery):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// readNotice returns the status in a notice of an end, if it is whole and about this run: a notice can be a
+// read returns the status in a notice of an end, if it is whole and about this run: a notice can be a
 // late repeat about an earlier instance with the same id.
-func readNotice(notice []byte, firstRun string) *events.Status {
+func (a *awaited) read(notice []byte) *events.Status {
 	status, err := codec.Unmarshal[events.Status](notice)
-	if err != nil || status.FirstRun != firstRun || status.Abridged {
+	if err != nil || status.Abridged && !a.outputOnly || status.FirstRun != a.firstRun && (a.firstRun != "" || !a.unborn) {
 		return nil
 	}
 	if status.Error != nil {
@@ -124,6 +137,10 @@ func (c *Client) poll(ctx context.Context, a *awaited) (*events.Status, error) {
 		if turn, err := history.TurnOf(last.Header); err != nil || !turn.Phase.Final() && turn.Phase != events.Blocked {
 			return nil, err
 		}
+	}
+	if last == nil && !a.unborn {
+		a.unborn = true
+		return nil, nil
 	}
 	if last == nil && a.pending != "" { // looking for it again would read the whole backlog
 		if rejected, err := mail.RejectedRuns(ctx, c.hub, a.id); err != nil || !rejected[a.pending] {

@@ -3,49 +3,54 @@ package orchestrator_test
 import (
 	"context"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/testenv"
-	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
 )
 
-// BenchmarkSeq5 runs five dispatched activities in a row, 512 instances at a time, with fsync on.
-func BenchmarkSeq5(b *testing.B) {
-	type message struct {
-		Count int
-		Pad   string
+// BenchmarkColdReplay loads and replays a history of 5,000 steps, a turn each.
+func BenchmarkColdReplay(b *testing.B) {
+	const steps = 5000
+	long := durable.NewOrchestration[int, int]("long")
+	bindings := basics(new(atomic.Int32), long.Bind(func(ctx *durable.Context, n int) (_ int, err error) {
+		for n < steps && err == nil {
+			n, err = step.Local().Call(ctx, n)
+		}
+		return number.Wait(ctx)
+	}))
+	env := testenv.Serve(b, bindings...)
+	run := testenv.Start(env, long, 0)
+	env.UntilRecorded(run.ID, events.TaskCompleted, steps)
+	h, err := hub.Open(env.Ctx, env.Conn, testenv.Hub, hub.Options{})
+	require.NoError(b, err)
+	registry, err := durable.NewRegistry(env.Log, bindings...)
+	require.NoError(b, err)
+	for b.Loop() {
+		stored, err := history.Load(env.Ctx, h, run.ID)
+		require.NoError(b, err)
+		machine := replay.Resume(replay.Options{Catalog: registry}, stored.State, stored.Events)
+		machine.Step(machine.Clock, &events.Event{Type: events.EventRaised, Data: events.Data{Name: "number"}})
+		require.Equal(b, events.Completed, machine.Phase())
 	}
-	step := durable.NewActivity[message, message]("step")
-	seq5 := durable.NewOrchestration[message, message]("seq5")
-	env := testenv.Serve(b,
-		step.Bind(func(_ context.Context, m message) (message, error) { m.Count++; return m, nil }),
-		seq5.Bind(func(ctx *durable.Context, m message) (_ message, err error) {
-			for i := 0; i < 5 && err == nil; i++ {
-				m, err = step.Call(ctx, m)
-			}
-			return m, err
-		}))
-	b.ResetTimer()
-	var started atomic.Int64
-	var callers sync.WaitGroup
-	for range 512 {
-		callers.Go(func() {
-			for started.Add(1) <= int64(b.N) {
-				var out message
-				run, err := client.Start(env.Ctx, env.Client, seq5, message{Pad: strings.Repeat("x", 80)})
-				if err == nil {
-					out, err = run.Result(env.Ctx)
-				}
-				if err != nil || out.Count != 5 {
-					b.Errorf("got %+v, %v", out, err)
-					return
-				}
-			}
-		})
+	b.ReportMetric(2*steps*float64(b.N)/b.Elapsed().Seconds(), "events/s")
+}
+
+// BenchmarkLargePayload passes 500 KB through a start, a dispatched activity and a result.
+func BenchmarkLargePayload(b *testing.B) {
+	echo, relay := durable.NewActivity[string, string]("echo"), durable.NewOrchestration[string, string]("relay")
+	env := testenv.Serve(b, relay.Bind(echo.Call), echo.Bind(func(_ context.Context, text string) (string, error) { return text, nil }))
+	payload := strings.Repeat("x", 500_000)
+	for b.Loop() {
+		out, err := testenv.Call(env, relay, payload)
+		require.NoError(b, err)
+		require.Len(b, out, len(payload))
 	}
-	callers.Wait()
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "instances/s")
 }

@@ -268,8 +268,14 @@ func (i *instance) refuseAll(ctx context.Context, letters []*letter, cause error
 func (i *instance) holdsLetters() bool { return len(i.held) > 0 || len(i.early) > 0 || i.expiryAsked }
 
 func (i *instance) worthKeeping() bool {
-	// An instance that ended with work open is about to hear from that work.
-	return i.machine != nil && (i.machine.Ended == nil || i.machine.LeftWorkOpen())
+	switch {
+	case i.machine == nil:
+		return false
+	case i.machine.Ended != nil:
+		return i.machine.LeftWorkOpen() // it is about to hear from that work
+	default:
+		return !i.machine.AsleepPast(time.Now().Add(maxIdleTime))
+	}
 }
 
 // forget drops what is in memory, so that the next turn loads the instance again.

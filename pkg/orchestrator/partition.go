@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/timers"
@@ -189,10 +191,13 @@ func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg
 
 // catchUp returns once everything that is stored for this partition now has been posted to its instance.
 func (p *partition) catchUp(ctx context.Context) error {
-	if err := p.awaitRouter(ctx); err != nil {
-		return err
-	}
+	// Mostly the intake holds nothing new, and then the two streams can be asked at once.
+	routed, intake := p.routed.Load(), make(chan error, 1)
+	spawn.Go(func() { intake <- p.awaitRouter(ctx) })
 	last, err := p.hub.Inbox.LastSeq(ctx, p.inboxSubject())
+	if err = cmp.Or(<-intake, err); err == nil && p.routed.Load() != routed {
+		last, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject())
+	}
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 			}
 			last := batch[len(batch)-1].Sequence
 			floor.add(&ticket{Progress: hub.Progress{Cursor: last}, finished: true})
-			e.routed.Store(last)
+			e.noteRouted(last)
 		}
 		return nil
 	})
@@ -93,6 +93,12 @@ func answerWhenRouted(ctx context.Context, floor *floor, question *nats.Msg) {
 	}
 }
 
+func (e *engine) noteRouted(seq uint64) {
+	for known := e.routed.Load(); known < seq && !e.routed.CompareAndSwap(known, seq); {
+		known = e.routed.Load()
+	}
+}
+
 // awaitRouter returns once everything that the intake holds now has reached the inbox.
 func (e *engine) awaitRouter(ctx context.Context) error {
 	last, err := e.hub.Intake.LastSeq(ctx, e.hub.Of(">"))
@@ -104,7 +110,7 @@ func (e *engine) awaitRouter(ctx context.Context) error {
 		_, err := e.hub.Conn.RequestWithContext(asking, e.hub.Of(hub.Router), strconv.AppendUint(nil, last, 10))
 		cancel()
 		if err == nil {
-			e.routed.Store(last) // if this undoes a higher store, someone only asks once more
+			e.noteRouted(last)
 			break
 		}
 		if !pause(ctx, 10*time.Millisecond) {

@@ -25,6 +25,7 @@ type State struct {
 	open      map[int]*command // by position; once the run has ended, what it left open
 	cancelled *events.Event    // the ExecutionCancelRequested
 	timers    []*events.Event  // by fire time; closed ones leave when they reach the front
+	calls     int              // open tasks and children
 	volatile  int
 	keys      []string
 	outbox    []Effect
@@ -73,15 +74,13 @@ func (s *State) apply(e *events.Event) {
 		}
 	case events.TaskScheduled, events.ChildCreated:
 		s.open[e.Position] = &command{Event: e}
+		s.calls++
 	case events.TimerCreated:
 		s.open[e.Position] = &command{Event: e}
 		at := sort.Search(len(s.timers), func(i int) bool { return s.timers[i].FireAt.After(e.FireAt) })
 		s.timers = slices.Insert(s.timers, at, e)
 	case events.TaskCompleted, events.TaskFailed, events.TimerFired, events.TimerCancelled, events.ChildCompleted, events.ChildFailed:
-		if c := s.open[e.Ref]; c != nil && IsVolatile(c.Event) {
-			s.volatile--
-		}
-		delete(s.open, e.Ref)
+		s.close(e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
 			c.cancelled = true
@@ -100,6 +99,20 @@ func (s *State) apply(e *events.Event) {
 		s.Ended, s.Blocked = e, nil
 	default:
 	}
+}
+
+func (s *State) close(position int) {
+	c := s.open[position]
+	if c == nil {
+		return
+	}
+	if IsVolatile(c.Event) {
+		s.volatile--
+	}
+	if c.Type != events.TimerCreated {
+		s.calls--
+	}
+	delete(s.open, position)
 }
 
 // FirstRun is the run that the instance's start made. It stays the same through continue-as-new.
@@ -158,6 +171,12 @@ func IsVolatile(command *events.Event) bool {
 
 // HasVolatileWork reports whether the run would stand still if its owner forgot it.
 func (s *State) HasVolatileWork() bool { return s.volatile > 0 && s.Ended == nil || s.Continuing() }
+
+// AsleepPast reports whether the run waits for nothing but timers that are due after t.
+func (s *State) AsleepPast(t time.Time) bool {
+	next := s.NextTimer()
+	return next != nil && next.FireAt.After(t) && s.calls == 0 && len(s.Events.Awaited) == 0
+}
 
 // LeftWorkOpen reports whether the run ended while a task, timer or child had no outcome.
 func (s *State) LeftWorkOpen() bool { return s.Ended != nil && len(s.open) > 0 }

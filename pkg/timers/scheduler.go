@@ -17,7 +17,7 @@ const (
 	// maxArmed bounds how many timers a partition loads before some have fired.
 	maxArmed = 20_000
 	// maxFiring bounds how many timers of a partition have fired and are not done.
-	maxFiring = 1024
+	maxFiring = 256
 )
 
 // Scheduler keeps the timers of one partition.
@@ -25,6 +25,7 @@ type Scheduler struct {
 	bucket *hub.Bucket
 	keys   keys
 	epoch  uint64 // revision of the owner key
+	lag    time.Duration
 	taken  time.Time
 	saved  slot // the cursor in the bucket
 

@@ -13,8 +13,11 @@ import (
 	"github.com/durajet/durajet/internal/stream"
 )
 
-// wakeLag puts each wake-up a little into its slot, by when the previous slot's timers are done.
-const wakeLag = 500 * time.Millisecond
+// wakeLag puts each wake-up a little into its slot, by when the previous slot's timers are done. It differs
+// among partitions, because all their purges at once would hold up the server for tens of milliseconds.
+func wakeLag(partition int) time.Duration {
+	return time.Duration(2+partition%16) * 125 * time.Millisecond
+}
 
 // keepLoaded keeps the current slot and the next in memory. The owner key is the partition's one wake-up
 // message: each delivery loads what is coming, and is put off until the next slot. A delayed NAK for each
@@ -40,8 +43,8 @@ func (s *Scheduler) keepLoaded(ctx context.Context) error {
 		if err := s.retire(ctx, now); err != nil {
 			return err
 		}
-		delay := time.Until((now + 1).start()) + wakeLag
-		if err := wakeUp.NakWithDelay(min(max(delay, time.Millisecond), slotSeconds*time.Second+wakeLag)); err != nil {
+		delay := time.Until((now + 1).start()) + s.lag
+		if err := wakeUp.NakWithDelay(min(max(delay, time.Millisecond), slotSeconds*time.Second+s.lag)); err != nil {
 			return err
 		}
 	}
