@@ -85,17 +85,16 @@ type candidate struct {
 	runStart uint64
 }
 
-// maxTail is how many of the newest turns a list reads before it reads the last turn of every instance instead.
-const maxTail = 50_000
-
 // pickStarted returns the instances that a filter picks, or at least the newest up to its limit. It tells
 // seen of each instance that it comes across.
 func pickStarted(ctx context.Context, h *hub.Hub, filter Filter, seen func(id string)) ([]candidate, error) {
-	last, err := h.History.LastSeq(ctx, h.Of(hub.History, ">"))
+	info, err := h.History.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for tail := 16 * uint64(min(filter.Limit, maxTail)); tail > 0 && tail < min(last, maxTail); tail *= 8 {
+	// The newest turns may fill the limit. Past half as many as there are instances, reading each one's last is the better bet.
+	last, worthwhile := info.State.LastSeq, info.State.NumSubjects/2
+	for tail := 16 * min(uint64(filter.Limit), worthwhile); tail > 0 && tail < worthwhile; tail *= 4 {
 		if candidates, err := pickFrom(ctx, h, filter, last-tail, seen); err != nil || len(candidates) >= filter.Limit {
 			return candidates, err
 		}
