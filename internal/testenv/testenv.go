@@ -29,11 +29,12 @@ const Patience = 60 * time.Second
 
 // Env is a server and a client of its hub. Everything that it starts stops with the test.
 type Env struct {
-	T      testing.TB
-	Ctx    context.Context // ends after Patience
-	Conn   *nats.Conn
-	Client *client.Client
-	Log    *slog.Logger
+	T       testing.TB
+	Ctx     context.Context // ends after Patience
+	Conn    *nats.Conn
+	Client  *client.Client
+	Log     *slog.Logger
+	Address string // of the server
 
 	config embedded.Config
 	server *embedded.Server
@@ -72,7 +73,7 @@ func Serve(t testing.TB, bindings ...durable.Binding) *Env {
 }
 
 // URL is the server's address. It survives a restart.
-func (e *Env) URL() string { return e.server.URL() }
+func (e *Env) URL() string { return e.Address }
 
 // StopServer stops the server, keeping its data.
 func (e *Env) StopServer() { e.server.Stop() }
@@ -82,6 +83,7 @@ func (e *Env) StartServer() {
 	var err error
 	e.server, err = embedded.Start(e.config)
 	require.NoError(e.T, err)
+	e.Address = e.server.URL()
 }
 
 // Connect opens another connection.

@@ -2,12 +2,12 @@ package orchestrator_test
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/hub"
@@ -129,7 +129,7 @@ func TestAfterAnOutageARaceGoesToWhatWasStoredFirst(t *testing.T) {
 	bindings := []durable.Binding{
 		step.Bind(func(_ context.Context, n int) (int, error) { <-finish; return n, nil }),
 		race.Bind(func(ctx *durable.Context, withTask bool) (string, error) {
-			deadline, rival := ctx.After(4*time.Second), number.Next(ctx)
+			deadline, rival := ctx.After(6*time.Second), number.Next(ctx)
 			defer deadline.Cancel()
 			if withTask {
 				rival = step.Start(ctx, 0)
@@ -146,9 +146,12 @@ func TestAfterAnOutageARaceGoesToWhatWasStoredFirst(t *testing.T) {
 	task := testenv.Start(r.Env, race, true)
 	first.Crash()
 
-	for n := range 500 { // a backlog for the overdue timers to overtake
-		r.publish(fmt.Sprintf("raise.%s.noise%d", early.ID, n%3), "0")
+	backlog := make([]*nats.Msg, 500) // for the overdue timers to overtake
+	for i := range backlog {
+		backlog[i] = &nats.Msg{Subject: r.hub.Of(hub.Raise, early.ID, "noise")}
 	}
+	_, err := r.hub.Intake.Write(r.Ctx, backlog...)
+	require.NoError(t, err)
 	r.publish("raise."+early.ID+".number", "1")
 	close(finish)
 	r.Until("the result is stored", func() bool { return r.count(r.hub.Intake, "result.>") == 1 })

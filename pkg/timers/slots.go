@@ -99,7 +99,7 @@ func (s *Scheduler) markLoaded(through slot) {
 func (s *Scheduler) load(ctx context.Context, at slot, record *stream.Msg) error {
 	timer, err := codec.Unmarshal[Timer](record.Data)
 	if err != nil {
-		return nil //nolint:nilerr // Not a timer, so someone else wrote it; it must not stop the real ones.
+		return nil // not a timer, so someone else wrote it; it must not stop the real ones.
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
