@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,6 +68,27 @@ func TestKillDuringBackoffsAndTimers(t *testing.T) {
 			for id, want := range map[string]int{"short-backoff": 4, "long-backoff": 3, "short-timer": 1, "long-timer": 1} {
 				assert.Equal(t, want, timesRun(log, id), "attempts that workers ran for %s", id)
 			}
+		})
+	}
+}
+
+// Waits this brief have no stored record, so they come back by another way.
+func TestKillDuringBriefBackoffs(t *testing.T) {
+	const attempts, wait = 12, 400 * time.Millisecond
+	t.Parallel()
+	for _, name := range []string{"orchestrator", "nats"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, orchestrator, _ := newDemo(t)
+			victim := map[string]*process{"orchestrator": orchestrator, "nats": s.server}[name]
+			s.start("flaky", "brief", `{"failures": 11, "retry": {"firstInterval": "400ms", "maxAttempts": 20}}`)
+			s.untilRecorded("brief", events.TimerCreated, 2)
+			victim.stop(syscall.SIGKILL)
+			victim.again()
+
+			s.requireOutput("brief", `{"attempts": 12}`)
+			s.checkAttempts("brief", attempts)
+			s.checkWaits("brief", slices.Repeat([]time.Duration{wait}, attempts-1)...)
 		})
 	}
 }

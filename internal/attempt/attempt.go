@@ -24,6 +24,8 @@ import (
 const (
 	requestTimeout = 3 * time.Second
 	askAgainAfter  = 100 * time.Millisecond
+	// slotPatience is how long a task of a pack waits for a slot before it is given back for another worker.
+	slotPatience = 500 * time.Millisecond
 	// stopGrace is how long a cancelled activity has to return when its process is stopping.
 	stopGrace = time.Second
 )
@@ -55,7 +57,7 @@ type Job struct {
 // Disposition is what becomes of the message that carried a task.
 type Disposition int
 
-// The dispositions. Of two in one pack, the later in this list counts.
+// The dispositions. Of two for one message, the later in this list counts.
 const (
 	Acknowledge Disposition = iota
 	GiveBack                // at once, for another worker
@@ -87,7 +89,7 @@ func (r *Runner) Start(job Job) {
 		if twin.Copy == a.Copy {
 			a.settle(Leave)
 		} else {
-			a.settle(PutOff)
+			go a.settle(PutOff) // it may write
 		}
 		return
 	}
@@ -133,7 +135,8 @@ func (a *attempt) see() Disposition {
 	return a.forgo()
 }
 
-// forgo deals with a task whose code will not run here, because it is cancelled or the process is stopping.
+// forgo deals with a task whose code will not run here, because it is cancelled, there is no room, or
+// the process is stopping.
 func (a *attempt) forgo() Disposition {
 	if a.isCancelled() {
 		return a.clearStrikes(a.report(a.failed(durable.ErrCancelled)))
@@ -151,7 +154,12 @@ func (a *attempt) mayHaveBegun() bool { return a.Redelivered || a.Task.Local && 
 
 func (a *attempt) takeSlot() bool {
 	if !a.HasSlot && a.draining.Err() == nil {
+		var elsewhere <-chan time.Time
+		if !a.Task.Local {
+			elsewhere = time.After(slotPatience)
+		}
 		select {
+		case <-elsewhere:
 		case a.Slots <- struct{}{}:
 			a.HasSlot = true
 		case <-a.draining.Done():
@@ -239,10 +247,10 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 		defer cancel()
 		timedOut = time.After(limit)
 	}
-	// The code has a goroutine of its own, because it may ignore its context.
+	// The code has a goroutine of its own, because it may ignore its context or lock its thread.
 	results := make(chan *mail.Result, 1)
 	a.started = true
-	spawn.Go(func() { a.call(ctx, results) })
+	go a.call(ctx, results)
 
 	var result *mail.Result
 	select {

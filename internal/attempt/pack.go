@@ -16,8 +16,10 @@ const (
 	maxPackBytes = 128 << 10
 	// packWork is how much running time one pack should hold, so that packs still spread over workers.
 	packWork = 5 * time.Millisecond
-	// wishLasts is how long a worker's wish for packs holds. When an activity hangs, its results and so its packs stop.
-	wishLasts = 250 * time.Millisecond
+	// wishLasts is how long a worker's wish for packs holds. It ends sooner, after wishPatience, once tasks
+	// go unanswered: the activity may have begun to hang.
+	wishLasts    = time.Minute
+	wishPatience = 250 * time.Millisecond
 )
 
 // Pace measures how long one activity's tasks run in one worker.
@@ -51,7 +53,7 @@ type Packer struct {
 
 type wish struct {
 	pack  int
-	heard time.Time
+	until time.Time
 }
 
 // Hear notes a worker's wish for the tasks on a subject.
@@ -61,16 +63,20 @@ func (p *Packer) Hear(subject string, pack int) {
 	if p.wishes == nil {
 		p.wishes = map[string]wish{}
 	}
-	p.wishes[subject] = wish{min(pack, maxPack), time.Now()}
+	p.wishes[subject] = wish{min(pack, maxPack), time.Now().Add(wishLasts)}
 }
 
 func (p *Packer) size(subject string) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	wish, heard := p.wishes[subject]
-	if heard && time.Since(wish.heard) > wishLasts {
+	wish, now := p.wishes[subject], time.Now()
+	if now.After(wish.until) {
 		delete(p.wishes, subject)
 		return 1
+	}
+	if wish.until.Sub(now) > wishPatience {
+		wish.until = now.Add(wishPatience)
+		p.wishes[subject] = wish
 	}
 	return wish.pack
 }

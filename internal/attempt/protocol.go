@@ -10,6 +10,9 @@ const (
 	OwnerHeader = "Durajet-Owner"
 	// ResentHeader marks a task that may have been sent before.
 	ResentHeader = "Durajet-Resent"
+	// CopyHeader marks a task that a worker took out of a pack and put back by itself. It gives the pack's
+	// sequence, which stands for the message's own, and the task counts as redelivered.
+	CopyHeader = "Durajet-Copy"
 )
 
 // The last token of a request to an owner.

@@ -33,14 +33,14 @@ func newWard() ward {
 	return ward{suspect: make(chan struct{}, 1), hush: new(atomic.Pointer[context.Context])}
 }
 
-// enter admits a task with this many strikes. It returns nil for a suspect while another one runs.
+// enter admits a task with this many strikes. It returns nil for a suspect if another one runs on.
 func (w ward) enter(strikes int) (leave func()) {
 	if strikes < suspectAfter {
 		return func() {}
 	}
 	select {
 	case w.suspect <- struct{}{}:
-	default:
+	case <-time.After(RenewEvery):
 		return nil
 	}
 	hush, lift := context.WithTimeout(context.Background(), hushFor)

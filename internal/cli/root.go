@@ -45,7 +45,7 @@ New here? "durajet demo" needs nothing installed and ends by itself.`,
 	root.AddCommand(
 		demoCommand(), demoEngineCommand(), devCommand(),
 		startCommand(), statusCommand(), historyCommand(), waitCommand(),
-		raiseCommand(), cancelCommand(), terminateCommand(),
+		raiseCommand(), cancelCommand(), terminateCommand(), timerCommand(),
 		listCommand(), rejectedCommand(), benchCommand(),
 	)
 	return root

@@ -14,12 +14,13 @@ type Subjects string
 // SubjectsOf returns the subjects of the hub with this name.
 func SubjectsOf(name string) Subjects { return Subjects("durajet." + name + ".") }
 
-// The kinds of subject: the token after the hub's name. docs/protocol.md describes each.
+// The kinds of subject: the token after the hub's name.
 const (
 	Start     = "start"
 	Raise     = "raise"
 	Cancel    = "cancel"
 	Terminate = "terminate"
+	Fire      = "fire"
 	Result    = "result"
 	Inbox     = "inbox"
 	History   = "history"

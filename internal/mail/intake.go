@@ -39,6 +39,9 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 		err = m.parseStart(rest, raw)
 	case hub.Raise:
 		err = m.parseRaise(rest, raw)
+	case hub.Fire:
+		m.Type, m.Instance = events.TimerMoved, hub.DecodeID(rest)
+		m.Run, m.Data.Ref, err = ParseTimer(string(raw.Data))
 	case hub.Result:
 		_, result, err := ParseResult(raw.Data)
 		if err != nil {
@@ -83,6 +86,17 @@ func (m *Message) parseRaise(tokens string, raw *stream.Msg) error {
 	body, err := readBody(raw, m.Reply != "")
 	m.Data.Input, m.Data.Key = body.payload, body.key
 	return cmp.Or(events.CheckName("event", m.Data.Name), err)
+}
+
+// ParseTimer reads the name of a timer: its position in the current run, or the id of its TimerCreated.
+func ParseTimer(text string) (run string, position int, err error) {
+	text = strings.TrimSpace(text)
+	if position, err = strconv.Atoi(text); err != nil {
+		if run, position, err = events.ParseID(text); err != nil {
+			return "", 0, fmt.Errorf("timer %q is neither a position in the history nor an event id", events.Clip(text, MaxReason))
+		}
+	}
+	return run, position, nil
 }
 
 // ClientRun is the run that a Go client's start with this reply token makes.

@@ -60,6 +60,8 @@ func (m *Message) Subject(subjects hub.Subjects) string {
 		return subjects.Of(hub.Cancel, id)
 	case events.ExecutionTerminated:
 		return subjects.Of(hub.Terminate, id)
+	case events.TimerMoved:
+		return subjects.Of(hub.Fire, id)
 	default:
 		return subjects.Of(hub.Result, id)
 	}
@@ -95,7 +97,7 @@ const Heard = "heard"
 
 // Check says why a message read from the inbox cannot be one that Durajet wrote.
 func (m *Message) Check() error {
-	if !m.Type.IsInput() && m.Type != events.ExecutionTerminated || m.Type == events.TimerFired {
+	if !m.Type.IsInput() && m.Type != events.ExecutionTerminated && m.Type != events.TimerMoved || m.Type == events.TimerFired {
 		return fmt.Errorf("type %q is not an input", m.Type)
 	}
 	if m.Reply != "" && !isReply(m.Reply) {

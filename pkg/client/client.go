@@ -38,7 +38,7 @@ var (
 type Client struct {
 	hub        *hub.Hub
 	partitions atomic.Int64 // read on the first start, so that a client that only reads does not settle it
-	answered   atomic.Bool  // the latest message got a verdict
+	answered   atomic.Int64 // when the latest verdict came
 	verdicts   verdicts
 }
 

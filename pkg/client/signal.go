@@ -53,16 +53,25 @@ func (c *Client) RaiseJSON(ctx context.Context, id, name string, data json.RawMe
 // Cancel asks an instance to stop. Its waits return durable.ErrCancelled, its activities and children are
 // cancelled, and its code can clean up.
 func (c *Client) Cancel(ctx context.Context, id, reason string) (Receipt, error) {
-	return c.stop(ctx, hub.Cancel, id, reason)
+	return c.sendText(ctx, hub.Cancel, id, reason)
 }
 
 // Terminate ends an instance without running its code, and with it its activities and children.
 func (c *Client) Terminate(ctx context.Context, id, reason string) (Receipt, error) {
-	return c.stop(ctx, hub.Terminate, id, reason)
+	return c.sendText(ctx, hub.Terminate, id, reason)
 }
 
-func (c *Client) stop(ctx context.Context, kind, id, reason string) (Receipt, error) {
-	return c.signal(ctx, id, &nats.Msg{Subject: c.hub.OfInstance(kind, id), Data: []byte(events.Clip(reason, mail.MaxReason)), Header: nats.Header{}})
+// FireTimer fires a pending timer, or ends a retry's back-off, now. The timer is its position, as the status
+// shows it, or the id of its TimerCreated. If there is no such timer, the error is ErrRejected.
+func (c *Client) FireTimer(ctx context.Context, id, timer string) (Receipt, error) {
+	if _, _, err := mail.ParseTimer(timer); err != nil {
+		return Receipt{}, err
+	}
+	return c.sendText(ctx, hub.Fire, id, timer)
+}
+
+func (c *Client) sendText(ctx context.Context, kind, id, text string) (Receipt, error) {
+	return c.signal(ctx, id, &nats.Msg{Subject: c.hub.OfInstance(kind, id), Data: []byte(events.Clip(text, mail.MaxReason)), Header: nats.Header{}})
 }
 
 // signal goes through the intake, like a bare publish, so that all of an instance's events have one order.

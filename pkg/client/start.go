@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -75,8 +76,8 @@ func start[Out any](ctx context.Context, c *Client, name string, input json.RawM
 		return nil, err
 	}
 	// Going straight to the inbox saves a write, but could overtake a terminate of this id that still waits
-	// in the intake. That is out of the question for a new id, and while the hub answers promptly.
-	direct, to := m.Generated || !m.Reuse && c.answered.Load(), c.hub.Intake
+	// in the intake. So it is only for a new id, or a hub that has just answered.
+	direct, to := m.Generated || !m.Reuse && time.Since(time.Unix(0, c.answered.Load())) < firstCheck, c.hub.Intake
 	if direct {
 		to = c.hub.Inbox
 	}

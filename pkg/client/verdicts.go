@@ -128,7 +128,7 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 	for began, wait := time.Now(), firstCheck; ctx.Err() == nil && time.Since(began) < verdictPatience; wait = time.Second {
 		select {
 		case verdict := <-waiter:
-			c.answered.Store(true)
+			c.answered.Store(time.Now().UnixNano())
 			return receiptOf(verdict)
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -140,7 +140,6 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 	if c.verdicts.take(token) == nil { // it came just now
 		return receiptOf(<-waiter)
 	}
-	c.answered.Store(false)
 	return Receipt{}, nil
 }
 

@@ -42,6 +42,7 @@ const (
 const (
 	ExecutionBlocked    Type = "durajet.ExecutionBlocked"
 	ExecutionUnblocked  Type = "durajet.ExecutionUnblocked"
+	TimerMoved          Type = "durajet.TimerMoved"
 	ExecutionTerminated Type = "durajet.ExecutionTerminated"
 )
 

@@ -36,6 +36,7 @@ type instance struct {
 	head    history.Head
 	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
 	troubled bool
+	guessed  bool // the history was taken to be empty without a read
 
 	starter string // reply token of the client that started the instance in this owner's memory
 
@@ -79,7 +80,9 @@ func (i *instance) serve() {
 // takeTurn deals with as many of the letters as one turn can, and returns the rest.
 func (i *instance) takeTurn(ctx context.Context, letters []*letter) ([]*letter, error) {
 	confirmed := false // the head is known to be the leader's
-	if !i.loaded && !i.isNew(letters) {
+	if !i.loaded && i.isNew(letters) {
+		i.guessed = true
+	} else if !i.loaded {
 		if err := i.load(ctx); errors.Is(err, history.ErrUnreadable) {
 			return i.refuseAll(ctx, letters, err)
 		} else if err != nil {
@@ -149,6 +152,10 @@ func (i *instance) load(ctx context.Context) error {
 	if run == nil {
 		return err
 	}
+	if i.guessed { // code that got stuck then was not this instance's
+		i.stuck.Delete(i.id)
+		i.guessed = false
+	}
 	i.head = run.Head
 	i.machine = replay.Resume(i.replayOptions(), run.State, run.Events)
 	// This owner sends a turn's effects before it lets go of the instance. Any other may have crashed.
@@ -211,7 +218,7 @@ func (i *instance) commit(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	i.head = head
+	i.head, i.guessed = head, false
 	if blocked := state.Blocked; blocked != nil && blocked.Position > sent {
 		i.log.Error("an instance is blocked", "instance", i.id, "orchestration", state.Started.Name, "reason", blocked.Block.String())
 	}
@@ -274,7 +281,7 @@ func (i *instance) worthKeeping() bool {
 	case i.machine.Ended != nil:
 		return i.machine.LeftWorkOpen() // it is about to hear from that work
 	default:
-		return !i.machine.AsleepPast(time.Now().Add(maxIdleTime))
+		return len(i.machine.Events.Unread) > 0 || !i.machine.AsleepPast(time.Now().Add(maxIdleTime))
 	}
 }
 

@@ -25,7 +25,7 @@ func parkedBytes(l *letter) int64 { return int64(len(l.Data.Input)) + parkedOver
 // flood of them holds up no other instance.
 func (i *instance) park(letters []*letter) {
 	for _, l := range letters {
-		i.leaveWindow(l)
+		l.leaveWindow()
 		if l.parkedAt.IsZero() {
 			l.parkedAt = time.Now()
 		}

@@ -53,7 +53,8 @@ type letter struct {
 	inbox         uint64    // its sequence there
 	at            time.Time // when it was stored, or is due
 	claim         *claim
-	weight        int64 // in the partition's window
+	// leave, if set, makes room for another letter of its source.
+	leave func()
 	// cause says that the letter comes again unless done is called, and so can bring its instance back.
 	cause bool
 	// done acknowledges the letter. With false, the partition was given up first.
@@ -127,7 +128,7 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 			err = p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()})
 		case m.Intake == 0 || m.Intake > read.Routed:
 			t.finished, read.Routed = false, max(read.Routed, m.Intake)
-			err = p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t))
+			err = p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t), len(raw.Data))
 		}
 		if err == nil {
 			read.Cursor = raw.Sequence
@@ -139,7 +140,7 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 }
 
 func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *letter {
-	l := &letter{Message: m, inbox: raw.Sequence, at: raw.Time, weight: int64(len(raw.Data)), cause: true}
+	l := &letter{Message: m, inbox: raw.Sequence, at: raw.Time, cause: true}
 	if m.Intake != 0 {
 		l.at = m.Stored
 	}
@@ -152,24 +153,25 @@ func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *le
 }
 
 // postBounded posts a letter once the window has room for it.
-func (p *partition) postBounded(ctx context.Context, id string, l *letter) error {
-	l.weight = min(l.weight+letterBytes, windowBytes)
-	if err := p.window.Acquire(ctx, l.weight); err != nil {
+func (p *partition) postBounded(ctx context.Context, id string, l *letter, size int) error {
+	weight := int64(min(size+letterBytes, windowBytes))
+	if err := p.window.Acquire(ctx, weight); err != nil {
 		return err
 	}
+	l.leave = func() { p.window.Release(weight) }
 	p.instances.post(id, l)
 	return nil
 }
 
-func (p *partition) leaveWindow(l *letter) {
-	if l.weight > 0 {
-		p.window.Release(l.weight)
-		l.weight = 0
+func (l *letter) leaveWindow() {
+	if l.leave != nil {
+		l.leave()
+		l.leave = nil
 	}
 }
 
 func (p *partition) finish(l *letter, ok bool) {
-	p.leaveWindow(l)
+	l.leaveWindow()
 	if l.done != nil {
 		l.done(ok)
 	}
@@ -214,7 +216,7 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 		run, position, _ := events.ParseID(timer.ID) // a malformed id matches no open timer
 		p.instances.post(timer.Instance, &letter{
 			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
-			at:      timer.FireAt, cause: timer.Stored,
+			at:      timer.FireAt, cause: timer.Stored, leave: timer.Taken,
 			done: func(ok bool) {
 				if ok {
 					timer.Done()

@@ -60,7 +60,7 @@ func (i *instance) acknowledge(l *letter) {
 		i.finish(l, true)
 		return
 	}
-	i.leaveWindow(l)
+	l.leaveWindow()
 	if i.held = append(i.held, l); len(i.held) == 1 {
 		i.holdTimer = time.AfterFunc(holdFor, func() { i.instances.post(i.id, &letter{kind: holdLetter}) })
 	}
@@ -77,6 +77,6 @@ func (i *instance) releaseHeld(ok bool) {
 // wakePinned gives each pinned instance a turn with this owner and this build.
 func (p *partition) wakePinned(ctx context.Context) error {
 	return p.scheduler.EachPinned(ctx, func(id string) error {
-		return p.postBounded(ctx, id, &letter{kind: wakeLetter, weight: windowBytes / 64})
+		return p.postBounded(ctx, id, &letter{kind: wakeLetter}, windowBytes/64)
 	})
 }

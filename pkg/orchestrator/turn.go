@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -179,7 +180,9 @@ func (t *turn) takeInput(l *letter) bool {
 			m.Step(t.now, outcome)
 		}
 		t.consume(l)
-	case l.Run != "" && (m == nil || m.FirstRun() != l.Run || m.Phase().Final()):
+	case l.Type == events.TimerMoved && m != nil:
+		return t.fireByHand(l)
+	case l.Type != events.TimerMoved && l.Run != "" && (m == nil || m.FirstRun() != l.Run || m.Phase().Final()):
 		t.consume(l) // from a parent, for a child that is no more
 	case m == nil && l.Type == events.EventRaised && l.Reply == "" && (t.roomToPark || !l.parkedAt.IsZero()):
 		t.parked = append(t.parked, l)
@@ -192,6 +195,16 @@ func (t *turn) takeInput(l *letter) bool {
 	default:
 		t.deliver(l)
 	}
+	return true
+}
+
+func (t *turn) fireByHand(l *letter) bool {
+	timer, _ := t.machine.Open(cmp.Or(l.Run, t.machine.Started.Run), l.Data.Ref)
+	if timer == nil || timer.Type != events.TimerCreated {
+		return t.refuse(l, mail.Invalid, "instance %q has no pending timer %d", l.Instance, l.Data.Ref)
+	}
+	t.machine.FireNow(t.now, timer)
+	t.accept(l)
 	return true
 }
 

@@ -60,7 +60,11 @@ func (m *Machine) Step(now time.Time, inputs ...*events.Event) {
 		m.terminate(now, inputs[:last], inputs[last])
 		return
 	}
-	unseen := m.Length + 1
+	m.step(now, m.Length+1, inputs)
+}
+
+// step is Step for a run whose code has seen everything before position unseen, unless it is blocked.
+func (m *Machine) step(now time.Time, unseen int, inputs []*events.Event) {
 	if m.Blocked != nil {
 		unseen = m.Blocked.Unseen
 	}
@@ -80,6 +84,14 @@ func (m *Machine) Step(now time.Time, inputs ...*events.Event) {
 	if m.Ended != nil || m.journal.Stopped() {
 		m.Close()
 	}
+}
+
+// FireNow fires a pending timer by hand. It moves the timer to now first, so that the clock does not jump.
+func (m *Machine) FireNow(now time.Time, timer *events.Event) {
+	now = m.TurnTime(now)
+	unseen := m.Length + 1
+	m.record(now, &events.Event{Type: events.TimerMoved, Data: events.Data{Ref: timer.Position, FireAt: now}})
+	m.step(now, unseen, []*events.Event{{Type: events.TimerFired, Run: timer.Run, Data: events.Data{Ref: timer.Position}}})
 }
 
 // TurnTime is the latest of the wall clock, the previous turn's time and the fire times that inputs deliver.

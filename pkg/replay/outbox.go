@@ -52,7 +52,7 @@ func (s *State) queueEffects(e *events.Event) {
 		queue(SetTimer, e)
 	case events.ChildCreated:
 		queue(StartChild, e)
-	case events.TaskCancelRequested, events.TimerCancelled, events.ChildCancelRequested:
+	case events.TaskCancelRequested, events.TimerCancelled, events.TimerMoved, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
 			stop(c.Event)
 		}

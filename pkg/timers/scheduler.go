@@ -16,8 +16,8 @@ import (
 const (
 	// maxArmed bounds how many timers a partition loads before some have fired.
 	maxArmed = 20_000
-	// maxFiring bounds how many timers of a partition have fired and are not done.
-	maxFiring = 256
+	// maxFiring bounds how many timers of a partition have fired and are not yet taken.
+	maxFiring = 512
 )
 
 // Scheduler keeps the timers of one partition.
@@ -26,7 +26,7 @@ type Scheduler struct {
 	keys   keys
 	epoch  uint64 // revision of the owner key
 	lag    time.Duration
-	taken  time.Time
+	since  time.Time
 	saved  slot // the cursor in the bucket
 
 	mu     sync.Mutex
@@ -51,6 +51,8 @@ type Due struct {
 	Timer
 	// Stored tells a timer that was Set from one that was only Armed.
 	Stored bool
+	// Taken makes room for another timer to fire. Call it once, before Done.
+	Taken func()
 	// Done says that the firing is recorded. Until then the timer's record stays, and a new owner fires it again.
 	Done func()
 }
@@ -202,16 +204,21 @@ func (s *Scheduler) takeDue() (due []Due, wait time.Duration) {
 		}
 		e, _ := heap.Pop(&s.queue).(*entry)
 		s.firing++
-		due = append(due, Due{e.Timer, e.slot != unstored, func() { s.done(e) }})
+		due = append(due, Due{e.Timer, e.slot != unstored, s.taken, func() { s.done(e) }})
 	}
 	return due, time.Hour
 }
 
-func (s *Scheduler) done(e *entry) {
+func (s *Scheduler) taken() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.firing--; s.firing == maxFiring-1 {
 		nudge(s.rearm)
 	}
+}
+
+func (s *Scheduler) done(e *entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.forget(e)
 }

@@ -54,7 +54,7 @@ func (s *Scheduler) awaitWakeUp(ctx context.Context, wakeUps jetstream.Consumer)
 	ctx, cancel := context.WithTimeout(ctx, 2*slotSeconds*time.Second)
 	defer cancel()
 	wakeUp, err := wakeUps.Next(jetstream.FetchContext(ctx))
-	for errors.Is(err, nats.ErrNoResponders) && time.Since(s.taken) < time.Second {
+	for errors.Is(err, nats.ErrNoResponders) && time.Since(s.since) < time.Second {
 		time.Sleep(10 * time.Millisecond) // on a cluster, word of a new consumer takes a moment to spread
 		wakeUp, err = wakeUps.Next(jetstream.FetchContext(ctx))
 	}

@@ -72,7 +72,7 @@ func (k keys) timer(s slot, id string) string { return k.slot(s) + strings.Repla
 // owner's writes, so no timer can land in a slot that the new owner has already loaded.
 func (st *Store) Take(ctx context.Context, partition int) (*Scheduler, error) {
 	s := &Scheduler{
-		bucket: st.bucket, keys: keys(strconv.Itoa(partition)), lag: wakeLag(partition), taken: time.Now(),
+		bucket: st.bucket, keys: keys(strconv.Itoa(partition)), lag: wakeLag(partition), since: time.Now(),
 		armed: map[string]*entry{}, slots: map[slot]*slotState{},
 		rearm: make(chan struct{}, 1), room: make(chan struct{}, 1),
 	}

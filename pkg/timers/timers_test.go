@@ -55,6 +55,7 @@ func (r rig) take() *owner {
 				if time.Now().Before(timer.FireAt) {
 					r.T.Errorf("timer %s fired early", timer.ID)
 				}
+				timer.Taken()
 				o.fired <- timer
 			}
 			return nil

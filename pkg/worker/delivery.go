@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -52,6 +55,27 @@ func (d *delivery) extend() {
 		d.extended = time.Now()
 		_ = d.msg.InProgress() // if this is lost, the task comes again and is claimed
 	}
+}
+
+// origin is the sequence that stands for the message in claims, and whether its tasks have been with a worker before.
+func (d *delivery) origin(meta *nats.MsgMetadata) (seq uint64, redelivered bool) {
+	if pack, err := strconv.ParseUint(d.msg.Header.Get(attempt.CopyHeader), 10, 64); err == nil {
+		return pack, true
+	}
+	return meta.Sequence.Stream, meta.NumDelivered > 1
+}
+
+// putBack stores a task of a pack by itself, so that it need not wait for the rest of the pack to end.
+func (q *queue) putBack(job *attempt.Job) error {
+	body, err := job.Task.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), stream.Timeout)
+	defer cancel()
+	header := nats.Header{attempt.OwnerHeader: {job.Owner}, attempt.CopyHeader: {strconv.FormatUint(job.Copy, 10)}}
+	_, err = q.hub.Tasks.Write(ctx, &nats.Msg{Subject: q.hub.Of(hub.Task, q.activity), Data: body, Header: header})
+	return err
 }
 
 // settle notes what one task needs, and with the last task settles the message. If any task must come

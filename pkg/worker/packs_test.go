@@ -74,3 +74,49 @@ func TestWhenAWorkerDiesWithAPackOnlyItsUnfinishedTasksRunAgain(t *testing.T) {
 		require.Equal(t, map[bool]int{false: 1, true: 2}[n == slow], count, "task %d", n)
 	}
 }
+
+func TestPackedTasksThatFindNoSlotMoveToAnotherWorker(t *testing.T) {
+	const slots = 8
+	t.Parallel()
+	step := durable.NewActivity[bool, int]("step")
+	wave := durable.NewOrchestration[bool, int]("wave")
+	var running atomic.Int32
+	all := make(chan struct{})
+	bindings := []durable.Binding{
+		step.Bind(func(ctx context.Context, slow bool) (int, error) {
+			if slow && running.Add(1) == 2*slots {
+				close(all)
+			}
+			if slow {
+				select {
+				case <-all:
+				case <-ctx.Done():
+				}
+			}
+			return 0, ctx.Err()
+		}),
+		wave.Bind(func(ctx *durable.Context, slow bool) (int, error) {
+			calls := make([]*durable.Future[int], 2*slots)
+			for i := range calls {
+				calls[i] = step.Start(ctx, slow)
+			}
+			_, err := durable.All(ctx, calls...)
+			return 0, err
+		}),
+	}
+	env := testenv.New(t)
+	env.Orchestrator(orchestrator.Config{}, bindings...)
+	env.Worker(worker.Config{Concurrency: slots}, bindings...)
+	for range 10 { // brief, so the worker asks for packs
+		_, err := testenv.Call(env, wave, false)
+		require.NoError(t, err)
+	}
+	run := testenv.Start(env, wave, true)
+	env.Until("the first worker is full", func() bool { return running.Load() == slots })
+	for range slots {
+		env.Worker(worker.Config{Concurrency: 1}, bindings...)
+	}
+	_, err := run.Result(env.Ctx)
+	require.NoError(t, err, "the wave ends only when all its tasks run at once")
+	require.EqualValues(t, 2*slots, running.Load())
+}

@@ -174,7 +174,8 @@ func (q *queue) receive(msg *nats.Msg) {
 		q.log.Error("dropped a message that is not a task", "error", err)
 		_ = msg.Term()
 	} else if expected {
-		if p.credit--; p.credit == 0 {
+		// A pack needs the slots that a pull for single tasks is holding.
+		if p.credit--; p.credit == 0 || attempt.IsPack(msg.Data) && q.pace.Pack() == 1 {
 			end(nil)
 		}
 	}
@@ -220,20 +221,24 @@ func (q *queue) start(msg *nats.Msg, reserved bool) error {
 	if reconnects := q.hub.Conn.Stats().Reconnects; reconnects != q.reconnects {
 		q.reconnects, q.connected = reconnects, time.Now()
 	}
-	job := attempt.Job{
-		Copy: meta.Sequence.Stream, Sent: meta.Timestamp,
-		Redelivered: meta.NumDelivered > 1, Resent: msg.Header.Get(attempt.ResentHeader) != "",
-		// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
-		Doubtful: meta.Timestamp.Before(q.connected),
-		Slots:    q.slots, Pace: q.pace, Alive: d.extend,
-		Settle: func(disposition attempt.Disposition) {
+	seq, redelivered := d.origin(meta)
+	for i, task := range d.tasks {
+		job := attempt.Job{
+			Task: task, Owner: d.owners[i], Copy: seq, Sent: meta.Timestamp,
+			Redelivered: redelivered, Resent: msg.Header.Get(attempt.ResentHeader) != "",
+			// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
+			Doubtful: meta.Timestamp.Before(q.connected),
+			Slots:    q.slots, HasSlot: reserved && i == 0, Pace: q.pace, Alive: d.extend,
+		}
+		job.Settle = func(disposition attempt.Disposition) {
+			unwanted := disposition == attempt.GiveBack || disposition == attempt.PutOff
+			if unwanted && len(d.tasks) > 1 && q.putBack(&job) == nil {
+				disposition = attempt.Acknowledge
+			}
 			if d.settle(disposition) && reserved {
 				q.unsettled.Release(1)
 			}
-		},
-	}
-	for i, task := range d.tasks {
-		job.Task, job.Owner, job.HasSlot = task, d.owners[i], reserved && i == 0
+		}
 		q.runner.Start(job)
 	}
 	return nil

@@ -1,5 +1,5 @@
-// Package worker is the role that runs activities. Run as many workers as you like; each takes only the
-// tasks that it has room for.
+// Package worker is the role that runs activities. Run as many workers as you like; each takes tasks as it
+// has room for them.
 package worker
 
 import (
