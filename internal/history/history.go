@@ -45,7 +45,6 @@ type Turn struct {
 type Head struct {
 	Turn
 	Seq     uint64
-	Bytes   int      // of the run's turns
 	Objects []string // that hold the run's large turns
 }
 
@@ -79,7 +78,7 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 	next := Head{Turn: turn}
 	if !newRun {
 		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
-		next.Bytes, next.Objects, next.Spilled = head.Bytes, head.Objects, len(head.Objects) > 0
+		next.Objects, next.Spilled = head.Objects, len(head.Objects) > 0
 	}
 	header, err := codec.Marshal(&next.Turn)
 	if err != nil {
@@ -89,7 +88,6 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 	if msg.Data, err = events.EncodeBatch(batch); err != nil {
 		return head, err
 	}
-	next.Bytes += len(msg.Data)
 	if newRun && head.Seq != 0 {
 		msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
 	}
@@ -153,7 +151,7 @@ func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
 		case err == nil:
 			linked = 0
 		case errors.Is(err, stream.ErrIncomplete): // links are read from the leader
-			run.Events, run.Bytes = nil, 0
+			run.Events = nil
 		default:
 			return nil, err
 		}
@@ -186,7 +184,7 @@ func (r *Run) add(body []byte) error {
 	if err != nil {
 		return fmt.Errorf("%w: after event %d: %w", ErrUnreadable, len(r.Events), err)
 	}
-	r.Events, r.Bytes = append(r.Events, batch...), r.Bytes+len(body)
+	r.Events = append(r.Events, batch...)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -32,16 +33,22 @@ func (e *Event) cloudEvent() cloudEvent {
 	return cloudEvent{"1.0", e.ID(), source, e.Type, e.Instance, e.Time, &e.Data}
 }
 
-func (e *Event) fill(c *cloudEvent) error {
-	run, position, err := ParseID(c.ID)
-	if err != nil {
-		return err
+// received is an Event as it is read, in place: Run holds the whole id until it is split.
+type received struct {
+	Type     Type      `json:"type"`
+	Instance string    `json:"subject"`
+	Run      string    `json:"id"`
+	Position int       `json:"-"`
+	Time     time.Time `json:"time"`
+	Data     `json:"data"`
+}
+
+func (r *received) splitID() (err error) {
+	if r == nil {
+		return errors.New("an event is null")
 	}
-	*e = Event{Type: c.Type, Instance: c.Subject, Run: run, Position: position, Time: c.Time}
-	if c.Data != nil {
-		e.Data = *c.Data
-	}
-	return nil
+	r.Run, r.Position, err = ParseID(r.Run)
+	return err
 }
 
 // ParseID is the inverse of ID.
@@ -61,11 +68,11 @@ func (e *Event) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads a structured CloudEvent.
 func (e *Event) UnmarshalJSON(data []byte) error {
-	var c cloudEvent
-	if err := json.Unmarshal(data, &c, codec.Options); err != nil {
+	*e = Event{}
+	if err := json.Unmarshal(data, (*received)(e), codec.Options); err != nil {
 		return err
 	}
-	return e.fill(&c)
+	return (*received)(e).splitID()
 }
 
 // EncodeBatch writes events as a CloudEvents JSON batch.
@@ -79,14 +86,14 @@ func EncodeBatch(events []*Event) ([]byte, error) {
 
 // DecodeBatch reads a CloudEvents JSON batch.
 func DecodeBatch(data []byte) ([]*Event, error) {
-	var batch []cloudEvent
+	batch := make([]*received, 0, 4)
 	if err := json.Unmarshal(data, &batch, codec.Options); err != nil {
 		return nil, err
 	}
 	events := make([]*Event, len(batch))
 	for i := range batch {
-		events[i] = new(Event)
-		if err := events[i].fill(&batch[i]); err != nil {
+		events[i] = (*Event)(batch[i])
+		if err := batch[i].splitID(); err != nil {
 			return nil, err
 		}
 	}

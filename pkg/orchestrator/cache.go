@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// instanceBytes is roughly what an instance costs besides its history: a coroutine's stack, mostly.
+	// instanceBytes is roughly what an instance costs besides its machine's footprint: a coroutine's stack, mostly.
 	instanceBytes = 16 << 10
 	// minCached keeps an instance that is larger than the whole budget from being replayed on every turn.
 	minCached   = 2
@@ -88,7 +88,7 @@ func (c *cache) rest(i *instance) bool {
 	case !i.worthKeeping():
 		c.evict(i)
 	default:
-		i.bytes, i.idleSince = instanceBytes+2*i.head.Bytes, time.Now()
+		i.bytes, i.idleSince = instanceBytes+i.machine.Footprint(), time.Now()
 		i.element = c.idle.PushFront(i)
 		c.partition.cachedBytes.Add(int64(i.bytes))
 		for c.partition.cachedBytes.Load() > int64(c.partition.CacheBytes) && c.idle.Len() > minCached {

@@ -163,3 +163,26 @@ func TestTheCacheIsBounded(t *testing.T) {
 		require.Equal(t, n, result(r, run))
 	}
 }
+
+func TestALongHistoryOfSmallPayloadsStaysInASmallCache(t *testing.T) {
+	const instances, steps = 8, 150
+	r, replays, config := newRig(t), new(atomic.Int32), small
+	config.CacheBytes = 256 << 10 // a third of what the histories come to
+	loop := durable.NewOrchestration[int, int]("loop")
+	bindings := basics(new(atomic.Int32), loop.Bind(func(ctx *durable.Context, n int) (_ int, err error) {
+		for replays.Add(1); n < steps && err == nil; {
+			n, err = step.Call(ctx, n)
+		}
+		return n, err
+	}))
+	r.Orchestrator(config, bindings...)
+	r.Worker(worker.Config{}, bindings...)
+	var started []*client.Run[int]
+	for range instances {
+		started = append(started, testenv.Start(r.Env, loop, 0))
+	}
+	for _, run := range started {
+		require.Equal(t, steps, result(r, run))
+	}
+	require.EqualValues(t, instances, replays.Load())
+}

@@ -112,6 +112,13 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
+// Footprint estimates the bytes that the machine holds. Of a history that it has replayed, only payloads can
+// still be held, by the code.
+func (m *Machine) Footprint() int {
+	const perEvent = 600
+	return m.payloads + perEvent*(len(m.past)+len(m.open))
+}
+
 // TakeEvents returns what was recorded since the last call: the turn to store.
 func (m *Machine) TakeEvents() []*events.Event {
 	fresh := m.fresh

@@ -25,6 +25,7 @@ type State struct {
 	open      map[int]*command // by position; once the run has ended, what it left open
 	cancelled *events.Event    // the ExecutionCancelRequested
 	timers    []*events.Event  // by fire time; closed ones leave when they reach the front
+	payloads  int              // bytes
 	calls     int              // open tasks and children
 	volatile  int
 	keys      []string
@@ -62,6 +63,7 @@ func Fold(history []*events.Event, queues EventQueues) (*State, error) {
 
 func (s *State) apply(e *events.Event) {
 	s.Length, s.Clock = e.Position, e.Time
+	s.payloads += len(e.Input) + len(e.Output)
 	s.queueEffects(e)
 	if IsVolatile(e) {
 		s.volatile++

@@ -1,0 +1,96 @@
+package attempt
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/durable"
+)
+
+// claim asks until an owner answers. It gives Unavailable if the process is stopping first.
+func (a *attempt) claim() Answer {
+	for {
+		if answer := a.ask(false); answer != Unavailable || !a.pause(askAgainAfter) {
+			return answer
+		}
+	}
+}
+
+// pause waits for d, and reports whether the runner still starts attempts.
+func (a *attempt) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-a.draining.Done():
+		return false
+	}
+}
+
+func (a *attempt) ask(running bool) Answer {
+	body, err := codec.Marshal(&Claim{
+		Instance: a.Task.Instance, Task: a.id, Worker: a.Runner.id, Copy: a.Copy, AgeMillis: time.Since(a.Sent).Milliseconds(),
+		Redelivered: a.Redelivered, Resent: a.Resent, Running: running,
+	})
+	if err != nil {
+		return Unavailable
+	}
+	return a.request(ClaimToken, body)
+}
+
+func (a *attempt) request(token string, body []byte) Answer {
+	reply, err := a.hub.Conn.Request(a.Owner+"."+token, body, requestTimeout)
+	if err != nil {
+		return Unavailable
+	}
+	return Answer(reply.Data)
+}
+
+func (a *attempt) renew() {
+	if a.Alive != nil {
+		a.Alive()
+	}
+	if !a.granted.Load() {
+		return
+	}
+	switch a.ask(true) {
+	case Closed:
+		a.close()
+		a.cancel(durable.ErrCancelled)
+	case Cancelled:
+		a.cancel(durable.ErrCancelled)
+	default:
+	}
+}
+
+// report hands a result straight to the owner, which answers once the result is recorded and what
+// follows from it is stored. With no owner, it stores the result in the intake.
+func (a *attempt) report(result *mail.Result) Disposition {
+	if a.Deliver != nil && a.Deliver(result) {
+		return Acknowledge
+	}
+	body, err := codec.Marshal(result)
+	if err != nil {
+		a.log.Error("cannot encode a result", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
+		return PutOff
+	}
+	// An owner relies on a result coming again until it answers, and a local task has no message to see to that.
+	for a.Task.Local || a.request(ResultToken, body) != Closed {
+		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+		_, err := a.hub.Intake.Write(ctx, &nats.Msg{Subject: a.hub.OfInstance(hub.Result, a.Task.Instance), Data: body})
+		cancel()
+		if err == nil {
+			break
+		}
+		select {
+		case <-time.After(askAgainAfter):
+		case <-a.life.Done():
+			return GiveBack
+		}
+	}
+	return Acknowledge
+}

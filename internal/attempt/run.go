@@ -1,0 +1,101 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/activity"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// run runs the activity. With no result, the disposition says why there is none.
+func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
+	// An attempt that began in time and lost its worker goes on, so that a dead worker is no failure.
+	if !begun && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
+		return a.failed(durable.ErrTooLate), Acknowledge
+	}
+	if a.isCancelled() {
+		return a.failed(durable.ErrCancelled), Acknowledge
+	}
+	ctx := activity.WithInfo(a.ctx, activity.AttemptOf(a.Task))
+	var timedOut <-chan time.Time
+	if limit := time.Duration(a.Task.Timeout); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, durable.ErrAttemptTimeout)
+		defer cancel()
+		timedOut = time.After(limit)
+	}
+	// The code has a goroutine of its own, because it may ignore its context or lock its thread.
+	results := make(chan *mail.Result, 1)
+	a.started = true
+	go a.call(ctx, results)
+
+	var result *mail.Result
+	select {
+	case result = <-results:
+	case <-timedOut:
+		<-ctx.Done()
+		return a.failed(a.timeoutError()), Acknowledge
+	case <-a.closed:
+		return nil, Acknowledge
+	case <-a.life.Done():
+		select {
+		case result = <-results:
+		case <-time.After(stopGrace):
+			return nil, GiveBack
+		}
+	}
+	switch {
+	case result.Failure != nil && a.life.Err() != nil:
+		return nil, GiveBack // stopping a worker spends no attempt
+	case result.Failure != nil && errors.Is(context.Cause(ctx), durable.ErrAttemptTimeout):
+		return a.failed(a.timeoutError()), Acknowledge
+	default:
+		return result, Acknowledge
+	}
+}
+
+func (a *attempt) timeoutError() error {
+	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, a.Task.Timeout, context.DeadlineExceeded)
+}
+
+func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
+	var result *mail.Result
+	began := time.Now()
+	defer func() {
+		if value := recover(); result == nil {
+			if value == nil {
+				value = "the activity called runtime.Goexit"
+			}
+			result = a.failed(fmt.Errorf("%w: %v", durable.ErrPanicked, value))
+			result.Failure = result.Failure.WithStack(debug.Stack())
+			a.log.Error("activity panicked", "activity", a.Task.Name, "instance", a.Task.Instance, "stack", result.Failure.Stack)
+		}
+		if a.log.Enabled(ctx, slog.LevelDebug) {
+			a.log.Debug("activity ran", "activity", a.Task.Name, "instance", a.Task.Instance,
+				"attempt", activity.Info(ctx).Number, "failed", result.Failure != nil)
+		}
+		if a.Pace != nil {
+			a.Pace.note(time.Since(began))
+			result.Activity, result.Pack = a.Task.Name, a.Pace.Pack()
+		}
+		results <- result
+		a.freeSlot()
+	}()
+	output, err := a.registry.Activity(a.Task.Name)(ctx, a.Task.Input)
+	if err != nil {
+		result = a.failed(err)
+		return
+	}
+	result = &mail.Result{Instance: a.Task.Instance, Task: a.id, Output: output}
+}
+
+func (a *attempt) failed(err error) *mail.Result {
+	return &mail.Result{Instance: a.Task.Instance, Task: a.id, Failure: events.NewFailure(err)}
+}
