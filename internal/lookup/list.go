@@ -25,7 +25,7 @@ func (f Filter) picks(name string, phase events.Phase) bool {
 	return (f.Name == "" || f.Name == name) && (f.Phase == "" || f.Phase == phase)
 }
 
-// listReaders keeps the pages of history in flight below the 64 MiB at which a server drops a connection.
+// listReaders is how many histories a list loads at once.
 const listReaders = 8
 
 // List returns the statuses that a filter picks, the most recently started run first.

@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/url"
@@ -112,12 +113,7 @@ func (e *Env) Orchestrator(config orchestrator.Config, bindings ...durable.Bindi
 	e.T.Helper()
 	return e.start(func(ctx context.Context, nc *nats.Conn, ready func()) error {
 		config.Hub, config.Ready = Hub, ready
-		if config.Logger == nil {
-			config.Logger = e.Log
-		}
-		if config.DrainTimeout == 0 {
-			config.DrainTimeout = time.Second
-		}
+		config.Logger, config.DrainTimeout = cmp.Or(config.Logger, e.Log), cmp.Or(config.DrainTimeout, time.Second)
 		return config.Run(ctx, nc, bindings...)
 	})
 }
@@ -127,12 +123,7 @@ func (e *Env) Worker(config worker.Config, bindings ...durable.Binding) *Process
 	e.T.Helper()
 	return e.start(func(ctx context.Context, nc *nats.Conn, ready func()) error {
 		config.Hub, config.Ready = Hub, ready
-		if config.Logger == nil {
-			config.Logger = e.Log
-		}
-		if config.DrainTimeout == 0 {
-			config.DrainTimeout = time.Second
-		}
+		config.Logger, config.DrainTimeout = cmp.Or(config.Logger, e.Log), cmp.Or(config.DrainTimeout, time.Second)
 		return config.Run(ctx, nc, bindings...)
 	})
 }
