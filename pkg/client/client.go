@@ -81,19 +81,6 @@ func (c *Client) History(ctx context.Context, id string) ([]*events.Event, error
 	return history, err
 }
 
-// Filter picks instances. Its zero value picks all.
-type Filter struct {
-	Status events.Phase
-	Name   string // of the orchestration
-	Limit  int    // zero means no limit
-}
-
-// List returns statuses, the most recently started first. Unless a Limit is filled from the
-// newest instances, it reads one header for each instance of the hub.
-func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
-	return lookup.List(ctx, c.hub, lookup.Filter{Phase: filter.Status, Name: filter.Name, Limit: filter.Limit})
-}
-
 // Rejection is a message that could not be used, and why.
 type Rejection = mail.Rejection
 

@@ -96,18 +96,21 @@ func TestListFiltersAndLimitsNewestFirst(t *testing.T) {
 	publish(e, "start.collect.pending-2", "0")
 	publish(e, "start.echo.bad", "not JSON")
 
-	for filter, want := range map[client.Filter][]string{
-		{}:                                       {"pending-2", "pending-1", "done-2", "blocked", "running", "done-1"},
-		{Limit: 1}:                               {"pending-2"},
-		{Limit: 3}:                               {"pending-2", "pending-1", "done-2"},
-		{Name: "echo"}:                           {"pending-1", "done-2", "done-1"},
-		{Status: events.Pending}:                 {"pending-2", "pending-1"},
-		{Status: events.Blocked}:                 {"blocked"},
-		{Status: events.Running, Limit: 1}:       {"running"},
-		{Status: events.Completed, Name: "echo"}: {"done-2", "done-1"},
-		{Status: events.Failed}:                  {},
+	for _, c := range []struct {
+		filter client.Filter
+		want   []string
+	}{
+		{client.Filter{}, []string{"pending-2", "pending-1", "done-2", "blocked", "running", "done-1"}},
+		{client.Filter{Limit: 1}, []string{"pending-2"}},
+		{client.Filter{Limit: 3}, []string{"pending-2", "pending-1", "done-2"}},
+		{client.Filter{Name: "echo"}, []string{"pending-1", "done-2", "done-1"}},
+		{client.Filter{Status: events.Pending}, []string{"pending-2", "pending-1"}},
+		{client.Filter{Status: events.Blocked}, []string{"blocked"}},
+		{client.Filter{Status: events.Running, Limit: 1}, []string{"running"}},
+		{client.Filter{Status: events.Completed, Name: "echo"}, []string{"done-2", "done-1"}},
+		{client.Filter{Status: events.Failed}, []string{}},
 	} {
-		assert.Equal(t, want, listIDs(e, filter), "%+v", filter)
+		assert.Equal(t, c.want, listIDs(e, c.filter), "%+v", c.filter)
 	}
 }
 

@@ -38,6 +38,7 @@ type Status struct {
 	Input     json.RawMessage `json:"input"`
 	Output    json.RawMessage `json:"output"`
 	Error     *Failure        `json:"error"`
+	Why       string          `json:"why"` // what it waits for, in one sentence; empty once it has ended
 	WaitingOn []Wait          `json:"waitingOn"`
 	Unread    map[string]int  `json:"unreadEvents,omitempty"` // by lower-case name
 	Block     *Block          `json:"block,omitzero"`

@@ -1,0 +1,2 @@
+// Package index is the read model behind lists and overviews.
+package index

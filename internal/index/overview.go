@@ -1,0 +1,79 @@
+package index
+
+import (
+	"time"
+
+	"github.com/durajet/durajet/pkg/events"
+)
+
+// Overview is the state of a whole hub.
+type Overview struct {
+	Hub string    `json:"hub"`
+	At  time.Time `json:"at"`
+	// Indexed says that a running index answered. Without one, each call reads a header of every instance.
+	Indexed bool `json:"indexed"`
+
+	Total  int                  `json:"total"`
+	Counts map[events.Phase]int `json:"counts"` // has every phase
+	Names  map[string]int       `json:"names"`  // instances by orchestration
+
+	Starts Rate `json:"starts"`
+	Ends   Rate `json:"ends"`
+	Fails  Rate `json:"fails"` // the ends that are failures
+
+	Activities    []Activity     `json:"activities"` // by name
+	Orchestrators []Orchestrator `json:"orchestrators"`
+	Workers       []Worker       `json:"workers"` // those that answer a ping
+
+	Timers   Lateness       `json:"timers"`
+	Failures []FailureGroup `json:"failures"` // the commonest first
+}
+
+// Rate is how often something has happened lately.
+type Rate struct {
+	PerSecond   float64 `json:"perSecond"` // over the last ten seconds
+	Series      []int   `json:"series"`    // a count for each step of the last five minutes, oldest first
+	StepSeconds int     `json:"stepSeconds"`
+}
+
+// Activity is the backlog of one activity. It counts messages: a pack of brief tasks is one.
+type Activity struct {
+	Name    string `json:"name"`
+	Queued  int    `json:"queued"`  // not yet taken by a worker
+	Running int    `json:"running"` // taken, and not yet done
+	Workers int    `json:"workers"` // that answer a ping
+	Served  bool   `json:"served"`  // a worker answers a ping, or is asking for tasks
+}
+
+// Orchestrator is a live replica.
+type Orchestrator struct {
+	ID         string `json:"id"`
+	Partitions int    `json:"partitions"`
+	Router     bool   `json:"router"`
+}
+
+// Worker is a live worker.
+type Worker struct {
+	ID         string    `json:"id"`
+	Host       string    `json:"host"`
+	StartedAt  time.Time `json:"startedAt"`
+	Activities []string  `json:"activities"`
+}
+
+// Lateness is how long after their time the latest timers of the last five minutes fired.
+type Lateness struct {
+	Fired    int     `json:"fired"` // how many the figures rest on
+	MedianMs float64 `json:"medianMs"`
+	P99Ms    float64 `json:"p99Ms"`
+	MaxMs    float64 `json:"maxMs"`
+}
+
+// FailureGroup is the failed or blocked instances of one orchestration whose errors differ only in ids and numbers.
+type FailureGroup struct {
+	Name   string       `json:"name"`
+	Phase  events.Phase `json:"status"`
+	Count  int          `json:"count"`
+	Error  string       `json:"error"`  // of the latest
+	Latest string       `json:"latest"` // its id
+	LastAt time.Time    `json:"lastAt"`
+}
