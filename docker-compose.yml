@@ -14,6 +14,7 @@ x-role: &role
 services:
   nats:
     image: nats:2.15-alpine
+    command: [--config, /etc/nats/nats-server.conf, --addr, 0.0.0.0]
     ports:
       # The server asks for no credentials, so only this machine may reach it.
       - 127.0.0.1:${NATS_PORT:-4222}:4222

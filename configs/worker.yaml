@@ -15,7 +15,7 @@ tls-ca:
 tls-cert:
 tls-key:
 
-health: # such as ":8080"; empty means off
+health: # such as "127.0.0.1:8080"; empty means off
 log-level: info
 log-format: text
 

@@ -23,7 +23,7 @@ func withHub(cmd *cobra.Command, use func(context.Context, *client.Client, outpu
 		return err
 	}
 	nc, err := connect.Now(settings.Connection, "durajet", service.NewLogger(cmd.ErrOrStderr(), "text", slog.LevelWarn))
-	if connect.IsUnreachable(err) {
+	if connect.IsUnreachable(err) && settings.Context == "" {
 		return fmt.Errorf(`%w; start one with "durajet dev", or name another with --server`, err)
 	}
 	if err != nil {

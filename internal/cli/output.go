@@ -8,10 +8,10 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/durajet/durajet/internal/terminal"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -55,21 +55,7 @@ func (o output) printJSON(value any) error {
 	return err
 }
 
-// printable spells out, as JSON would, whatever could move the cursor, break a line or reorder text.
-func printable(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\n':
-			safe.WriteString(`\n`)
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		default:
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
+func printable(text string) string { return terminal.Printable(text) }
 
 // How much of a text is shown to people, in bytes. --json shows all.
 const (

@@ -46,6 +46,9 @@ func Load(flags *pflag.FlagSet, program Program) (*Settings, error) {
 			return nil, err
 		}
 	}
+	if settings.Context != "" && flags.Changed("server") {
+		return nil, errors.New("context and --server are set together: choose one")
+	}
 	return settings, settings.check()
 }
 

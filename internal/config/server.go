@@ -52,6 +52,9 @@ func isServer(u *url.URL) bool {
 
 // Address is Server without its credentials.
 func (c Connection) Address() string {
+	if c.Context != "" {
+		return "context " + c.Context
+	}
 	servers, _ := parseServers(c.Server)
 	addresses := make([]string, len(servers))
 	for i, server := range servers {
@@ -61,6 +64,12 @@ func (c Connection) Address() string {
 }
 
 func (c Connection) check() error {
+	if c.Context != "" {
+		if c != (Connection{Context: c.Context, Server: c.Server}) {
+			return errors.New("context is set together with credentials or TLS files, and brings its own: choose one")
+		}
+		return nil
+	}
 	var ways []string
 	servers, _ := parseServers(c.Server)
 	for way, given := range map[string]bool{

@@ -43,6 +43,7 @@ type Settings struct {
 // Connection says how to reach NATS.
 type Connection struct {
 	Server                 string // can hold credentials: show Address instead
+	Context                string // of the nats CLI; it stands for all the rest
 	Creds, NKey            string
 	User, Password, Token  string
 	TLSCA, TLSCert, TLSKey string
@@ -81,9 +82,10 @@ func table(s *Settings) []setting {
 		{"tls-ca", "", all, anyText(&s.TLSCA), "PEM `file` of the authorities that vouch for the server"},
 		{"tls-cert", "", all, anyText(&s.TLSCert), "PEM `file` of the client's certificate"},
 		{"tls-key", "", all, anyText(&s.TLSKey), "PEM `file` of the client's key"},
+		{"context", "", []Program{CLI}, anyText(&s.Context), "`name` of a context of the nats CLI, in place of the server and credentials"},
 
 		{"config", "", roles, anyText(&s.File), "YAML `file` of settings, in place of the role's file in configs/"},
-		{"health", "", roles, listenAddress(&s.Health), "`address` on which to serve GET /healthz, such as :8080"},
+		{"health", "", roles, listenAddress(&s.Health), "`address` on which to serve GET /healthz, such as 127.0.0.1:8080"},
 		{"log-level", "info", roles, logLevel(&s.LogLevel), "`level`: debug, info, warn or error"},
 		{"log-format", "text", roles, oneOf(&s.LogFormat, "text", "json"), "`format`: text or json"},
 		{"replicas", "0", roles, count(&s.Replicas, 0, 5), "`number` of NATS servers that keep a new hub; 0 is 3 on a cluster, else 1"},

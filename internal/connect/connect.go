@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/durajet/durajet/internal/config"
 )
@@ -26,17 +27,29 @@ const (
 
 // Now connects or fails. Once made, the connection comes back from any outage.
 func Now(c config.Connection, name string, log *slog.Logger) (*nats.Conn, error) {
-	options, err := credentials(c)
+	signIn, err := credentials(c)
 	if err != nil {
 		return nil, err
 	}
-	nc, err := nats.Connect(c.Server, append(options,
+	reports := &rate.Sometimes{First: 10, Interval: time.Second} // what is denied is tried again and again
+	options := []nats.Option{
 		nats.Name(name), nats.PingInterval(pingEvery), nats.NoCallbacksAfterClientClose(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(RetryWait), nats.ReconnectJitter(retryJitter, retryJitter),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS; reconnecting", "error", err) }),
 		nats.ReconnectHandler(func(nc *nats.Conn) { log.Info("reconnected to NATS", "server", nc.ConnectedAddr()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports an error", "error", err) }),
-	)...)
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			reports.Do(func() { log.Warn("NATS reports an error", "error", err) })
+		}),
+	}
+	var nc *nats.Conn
+	if c.Context == "" {
+		nc, err = nats.Connect(c.Server, append(options, signIn...)...)
+	} else {
+		nc, err = throughContext(c.Context, options)
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		err = fmt.Errorf("%w; sign in as a user that the server knows, with creds, nkey, user and password, or token", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", c.Address(), err)
 	}
@@ -45,16 +58,13 @@ func Now(c config.Connection, name string, log *slog.Logger) (*nats.Conn, error)
 
 // Patiently waits for a server that is not up yet. One that is up and refuses is an error at once.
 func Patiently(ctx context.Context, c config.Connection, name string, log *slog.Logger) (*nats.Conn, error) {
-	var reminded time.Time
+	reminders := Reminders()
 	for {
 		nc, err := Now(c, name, log)
 		if !IsUnreachable(err) {
 			return nc, err
 		}
-		if time.Since(reminded) >= remindEvery {
-			log.Warn("waiting for NATS", "error", err)
-			reminded = time.Now()
-		}
+		reminders.Do(func() { log.Warn("waiting for NATS; start it, or set server to its address", "error", err) })
 		select {
 		case <-time.After(RetryWait):
 		case <-ctx.Done():
@@ -62,6 +72,9 @@ func Patiently(ctx context.Context, c config.Connection, name string, log *slog.
 		}
 	}
 }
+
+// Reminders paces what a process says during a long wait.
+func Reminders() *rate.Sometimes { return &rate.Sometimes{Interval: remindEvery} }
 
 // IsUnreachable reports whether err means that no server answered. A proxy in front of a server that is not
 // up accepts the connection and then drops it.

@@ -19,10 +19,11 @@ type Bucket struct {
 
 const operationHeader = "KV-Operation"
 
+// bucketConfig allows no rollup, with which a user who may write one key could erase them all.
 func bucketConfig(name string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
-		MaxMsgsPerSubject: 1, AllowRollup: true, DenyDelete: true, AllowMsgTTL: true,
+		MaxMsgsPerSubject: 1, DenyDelete: true, AllowMsgTTL: true,
 	}
 }
 

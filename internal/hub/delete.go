@@ -32,7 +32,7 @@ func Delete(ctx context.Context, nc *nats.Conn, name string) error {
 		}
 	}
 	if err := all.Err(); err != nil {
-		return fmt.Errorf("delete hub %s: %w", name, explain(err))
+		return fmt.Errorf("delete hub %s: %w", name, explain(nc, err))
 	}
 	// The history goes first, because a hub that has one is taken to have everything.
 	if i := slices.Index(streams, storeName(name, "HISTORY")); i > 0 {

@@ -57,9 +57,13 @@ func Open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hu
 	if err := events.CheckName("hub", name); err != nil {
 		return nil, err
 	}
-	if size := nc.MaxPayload(); nc.IsConnected() && size < minPayload {
-		return nil, fmt.Errorf("the NATS server's max_payload is %d bytes; Durajet needs at least 1 MiB", size)
+	if err := checkServer(nc); err != nil {
+		return nil, err
 	}
+	return stream.UnlessDenied(ctx, nc, storeName(name, ""), func(ctx context.Context) (*Hub, error) { return open(ctx, nc, name, options) })
+}
+
+func open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hub, error) {
 	js, err := jetstream.New(nc, jetstream.WithPublishAsyncTimeout(stream.Timeout), jetstream.WithPublishAsyncMaxPending(1<<14))
 	if err != nil {
 		return nil, err
@@ -74,19 +78,12 @@ func Open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hu
 			return nil, fmt.Errorf("create hub %s: %w", name, err)
 		}
 	case err != nil:
-		return nil, fmt.Errorf("open hub %s: %w", name, explain(err))
+		return nil, fmt.Errorf("open hub %s: %w", name, explain(nc, err))
 	}
 	if format := history.CachedInfo().Config.Metadata[formatKey]; format != Format {
 		return nil, fmt.Errorf("hub %s has format %q and this build reads format %q: run the build that matches the hub", name, format, Format)
 	}
 	return h, h.attach(ctx)
-}
-
-func explain(err error) error {
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return fmt.Errorf("JetStream is not enabled for this account on the NATS server: %w", err)
-	}
-	return err
 }
 
 func (h *Hub) attach(ctx context.Context) (err error) {
@@ -106,13 +103,7 @@ func (h *Hub) attach(ctx context.Context) (err error) {
 
 // create makes the history stream last, so that a hub that has one has everything.
 func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Stream, err error) {
-	if replicas == 0 {
-		if replicas = 1; h.Conn.ConnectedClusterName() != "" {
-			replicas = 3
-		}
-	}
-	_, err = h.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: storeName(h.Name, "OBJECTS"), Replicas: replicas})
-	if err != nil && !errors.Is(err, jetstream.ErrBucketExists) {
+	if replicas, err = h.createObjects(ctx, replicas); err != nil {
 		return nil, err
 	}
 	under := func(store string, kinds ...string) jetstream.StreamConfig {
@@ -140,8 +131,31 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 	return history, nil
 }
 
+// createObjects makes the first store, and so finds out how many replicas there can be. A cluster with too few
+// servers is an error and no reason for fewer, because the missing one may only be starting.
+func (h *Hub) createObjects(ctx context.Context, want int) (replicas int, _ error) {
+	if replicas = max(want, 1); want == 0 && h.Conn.ConnectedClusterName() != "" {
+		replicas = 3
+	}
+	_, err := h.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: storeName(h.Name, "OBJECTS"), Replicas: replicas})
+	switch {
+	case err == nil || errors.Is(err, jetstream.ErrBucketExists):
+		return replicas, nil
+	case want == 0 && hasCode(err, codeNotClustered): // a lone leaf node has a cluster's name too
+		return h.createObjects(ctx, 1)
+	}
+	return 0, explainReplicas(err, replicas)
+}
+
 // List returns the names of the hubs in the connection's account.
 func List(ctx context.Context, nc *nats.Conn) ([]string, error) {
+	if err := checkServer(nc); err != nil {
+		return nil, err
+	}
+	return stream.UnlessDenied(ctx, nc, "STREAM.NAMES", func(ctx context.Context) ([]string, error) { return list(ctx, nc) })
+}
+
+func list(ctx context.Context, nc *nats.Conn) ([]string, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
@@ -154,7 +168,7 @@ func List(ctx context.Context, nc *nats.Conn) ([]string, error) {
 		}
 	}
 	slices.Sort(hubs)
-	return hubs, explain(streams.Err())
+	return hubs, explain(nc, streams.Err())
 }
 
 // Served reports whether any orchestrator of the hub is connected.

@@ -9,17 +9,17 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/nats-io/jwt/v2"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -38,31 +38,27 @@ func write(t *testing.T, content []byte) string {
 	return path
 }
 
-// guardedServer starts a server with more configuration, and returns its address.
-func guardedServer(t *testing.T, guard string) string {
-	text := fmt.Sprintf("listen: \"127.0.0.1:-1\"\njetstream { store_dir: %q, sync_interval: always }\n%s", t.TempDir(), guard)
-	options := must(server.ProcessConfigFile(write(t, []byte(text))))
-	options.NoSigs = true
-	s := must(server.NewServer(options))
-	s.Start()
-	t.Cleanup(s.Shutdown)
-	require.True(t, s.ReadyForConnections(testenv.Patience))
-	return s.Addr().String()
-}
-
-// admitted checks that both a role and the command get in.
+// admitted checks that both roles and the command get in, and get work done.
 func admitted(t *testing.T, url string, flags ...string) {
 	flags = append(flags, "--server", url)
-	w := testproc.Command(t, "worker", append(flags, "--log-level", "debug")...).Begin()
-	w.UntilPrinted("worker ready")
-	assert.NotContains(t, w.Printed(), secret)
-	assert.Equal(t, "[]\n", testproc.Command(t, "durajet", append(flags, "list", "--json")...).Expect(0).Printed())
+	var roles []*testproc.Process
+	for _, name := range []string{"orchestrator", "worker"} {
+		p := testproc.Command(t, name, append(flags, "--log-level", "debug")...).Begin()
+		p.UntilPrinted(name + " ready")
+		roles = append(roles, p)
+	}
+	assert.Contains(t, testproc.Command(t, "durajet", append(flags, "start", "hello", `"Tokyo"`, "--wait")...).Expect(0).Printed(), "Hello, Tokyo!")
+	for _, p := range roles {
+		require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+		assert.NotContains(t, p.Expect(0).Printed(), secret)
+	}
 }
 
-// refused checks that both give up, and say why.
+// refused checks that every program gives up, and says why.
 func refused(t *testing.T, cause, url string, flags ...string) {
-	flags = append(flags, "--server", url)
-	for _, p := range []*testproc.Process{testproc.Command(t, "worker", flags...), testproc.Command(t, "durajet", append(flags, "list")...)} {
+	t.Helper()
+	for _, command := range [][]string{{"orchestrator"}, {"worker"}, {"durajet", "list"}, {"durajet", "list", "--hub", "test"}} {
+		p := testproc.Command(t, command[0], slices.Concat(command[1:], flags, []string{"--server", url})...)
 		assert.Contains(t, strings.ToLower(p.Expect(1).Err.String()), cause)
 		assert.NotContains(t, p.Printed(), secret)
 	}
@@ -128,4 +124,34 @@ func TestTLS(t *testing.T) {
 	refused(t, "tls", address, "--tls-ca", serverCert)
 	refused(t, "tls-cert and tls-key", address, "--tls-cert", clientCert, "--tls-key", serverKey)
 	refused(t, "does not offer it", guardedServer(t, ""), "--tls-ca", serverCert)
+}
+
+func TestAContextOfTheNatsCLI(t *testing.T) {
+	t.Parallel()
+	address, home := guardedServer(t, "authorization { user: bob, password: "+secret+" }"), t.TempDir()
+	testproc.Command(t, "worker", "--server", "bob:"+secret+"@"+address).Begin().UntilPrinted("worker ready")
+	require.NoError(t, os.MkdirAll(filepath.Join(home, "nats", "context"), 0o700))
+	list := func(context string, args ...string) *testproc.Process {
+		context = strings.NewReplacer("ADDRESS", address, "SECRET", secret).Replace(context)
+		require.NoError(t, os.WriteFile(filepath.Join(home, "nats", "context", "prod.json"), []byte(context), 0o600))
+		return testproc.Command(t, "durajet", append([]string{"list", "--json", "--context", "prod"}, args...)...).
+			With("XDG_CONFIG_HOME="+home, "NATS_URL="+freeAddress(t))
+	}
+	const good = `{"url": "nats://ADDRESS", "user": "bob", "password": "SECRET"}`
+	assert.Equal(t, "[]\n", list(good).Expect(0).Printed())
+
+	down := freeAddress(t)
+	for _, c := range []struct{ want, context, args string }{
+		{`unknown context "staging"`, good, "--context staging"},
+		{"choose one", good, "--server " + address},
+		{"choose one", good, "--token " + secret},
+		{"Authorization Violation", `{"url": "nats://ADDRESS", "token": "SECRET"}`, ""},
+		{"JetStream domain", `{"url": "nats://bob:SECRET@ADDRESS", "jetstream_domain": "edge"}`, ""},
+		{"url does not parse", `{"url": "nats://bob:SECRET/@ADDRESS"}`, ""},
+		{"context prod: nats://" + down, `{"url": "nats://bob:SECRET@` + down + `"}`, ""},
+	} {
+		printed := list(c.context, strings.Fields(c.args)...).Expect(1).Printed()
+		assert.Contains(t, printed, c.want)
+		assert.NotContains(t, printed, secret)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
+	"github.com/durajet/durajet/internal/hub"
 )
 
 // serve runs a role until ctx ends, which is no error at any stage.
@@ -38,12 +40,12 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 	if err == nil {
 		defer nc.Close()
 		slog.Info("connected to NATS", "server", settings.Address())
-		for {
+		for reminders := connect.Reminders(); ; {
 			err = role(ctx, nc, settings, func() { serving.Store(nc) })
-			if serving.Load() != nil || ctx.Err() != nil || !isStartingUp(err) {
+			if serving.Load() != nil || ctx.Err() != nil || nc.IsClosed() || !isStartingUp(err) {
 				break
 			}
-			slog.Warn("waiting for JetStream", "error", err)
+			reminders.Do(func() { slog.Warn("waiting for JetStream", "error", err) })
 			time.Sleep(connect.RetryWait)
 		}
 		if nc.IsClosed() {
@@ -56,11 +58,10 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 	return err
 }
 
-// noLeader is JetStream's "system temporarily unavailable".
-const noLeader jetstream.ErrorCode = 10008
-
-// isStartingUp recognises a cluster that has no leader yet, and a server that went away as the role began.
+// isStartingUp recognises a cluster that is not whole yet, and a server that went away as the role began.
 func isStartingUp(err error) bool {
-	return errors.Is(err, &jetstream.APIError{ErrorCode: noLeader}) ||
-		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout)
+	return hub.IsUnavailable(err) || slices.ContainsFunc([]error{
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
+		jetstream.ErrNoStreamResponse, jetstream.ErrAsyncPublishTimeout, jetstream.ErrJetStreamNotEnabled,
+	}, func(passing error) bool { return errors.Is(err, passing) })
 }

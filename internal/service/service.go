@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/durajet/durajet/internal/config"
+	"github.com/durajet/durajet/internal/terminal"
 )
 
 // Role serves until ctx ends. It logs to slog.Default, and calls ready once it takes work.
@@ -51,7 +52,7 @@ func run(program config.Program, defaultHub string, role Role) (exitCode int) {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", flags.Name(), config.Redact(err.Error()))
+	fmt.Fprintf(terminal.Lines{To: os.Stderr}, "%s: %s\n", flags.Name(), config.Redact(err.Error()))
 	if *probing {
 		return exitFailure // Docker reserves 2
 	}
@@ -81,7 +82,7 @@ func parse(flags *pflag.FlagSet, program config.Program) (*config.Settings, erro
 func NewLogger(w io.Writer, format string, level slog.Level) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
 	if format == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
+		return slog.New(slog.NewJSONHandler(terminal.Lines{To: w}, options)) // JSON lets some controls through
 	}
 	return slog.New(slog.NewTextHandler(w, options))
 }

@@ -31,7 +31,7 @@ func (s *Stream) Scan(ctx context.Context, filter string, seq uint64, visit func
 // ScanThrough is Scan up to a known sequence.
 func (s *Stream) ScanThrough(ctx context.Context, filter string, seq, last uint64, visit func(*Msg) error) error {
 	for seq = max(seq, 1); seq <= last; {
-		page, err := s.page(ctx, filter, seq)
+		page, err := UnlessDenied(ctx, s.js.Conn(), "DIRECT.GET."+s.Name, func(ctx context.Context) ([]*Msg, error) { return s.page(ctx, filter, seq) })
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,11 @@ func (s *Stream) Bodies(ctx context.Context, subject string, seq uint64, count i
 	}
 	defer s.pages.Release(1)
 	for count > 0 {
-		read, last, err := s.pageOfBodies(ctx, &getRequest{Seq: seq, NextFor: subject, Batch: count, MaxBytes: pageBytes, NoHeaders: true}, visit)
+		var last uint64
+		read, err := UnlessDenied(ctx, s.js.Conn(), "DIRECT.GET."+s.Name, func(ctx context.Context) (read int, err error) {
+			read, last, err = s.pageOfBodies(ctx, &getRequest{Seq: seq, NextFor: subject, Batch: count, MaxBytes: pageBytes, NoHeaders: true}, visit)
+			return read, err
+		})
 		if err != nil {
 			return err
 		}

@@ -105,7 +105,10 @@ func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+s.Name, body)
+	subject := jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + s.Name
+	reply, err := UnlessDenied(ctx, s.js.Conn(), subject, func(ctx context.Context) (*nats.Msg, error) {
+		return s.js.Conn().RequestWithContext(ctx, subject, body)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	}

@@ -151,7 +151,7 @@ func (g *group) finish(err error) {
 // publish does not stop those pipelined behind it.
 func (w *writer) commitSingly(groups []*group) {
 	for round := 0; len(groups) > 0; round++ {
-		acks := make([]jetstream.PubAckFuture, len(groups))
+		acks, earlier := make([]jetstream.PubAckFuture, len(groups)), w.js.Conn().LastError()
 		for i, g := range groups {
 			g.msgs[0].Reply = ""
 			acks[i], g.err = w.js.PublishMsgAsync(g.msgs[0])
@@ -159,7 +159,7 @@ func (w *writer) commitSingly(groups []*group) {
 		var unfinished []*group
 		for i, g := range groups {
 			if g.err == nil {
-				g.seq, g.err = await(acks[i])
+				g.seq, g.err = w.await(acks[i], earlier)
 			}
 			if g.err == nil {
 				g.msgs = g.msgs[1:]
@@ -193,7 +193,7 @@ func (w *writer) commitApart(groups []*group) {
 
 func (w *writer) commitBatch(groups []*group) error {
 	msgs := messagesOf(groups)
-	id := []string{nuid.Next()}
+	id, earlier := []string{nuid.Next()}, w.js.Conn().LastError()
 	for i, msg := range msgs {
 		if msg.Header == nil {
 			msg.Header = nats.Header{}
@@ -214,7 +214,7 @@ func (w *writer) commitBatch(groups []*group) error {
 	if err != nil {
 		return err
 	}
-	seq, err := await(ack)
+	seq, err := w.await(ack, earlier)
 	if err != nil {
 		return err
 	}
@@ -224,15 +224,6 @@ func (w *writer) commitBatch(groups []*group) error {
 		g.seq = seq
 	}
 	return nil
-}
-
-func await(ack jetstream.PubAckFuture) (uint64, error) {
-	select {
-	case stored := <-ack.Ok():
-		return stored.Sequence, nil
-	case err := <-ack.Err():
-		return 0, err
-	}
 }
 
 // Refused reports whether err means that a message was not stored. After any other error, it may have been.

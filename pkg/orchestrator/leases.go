@@ -77,6 +77,8 @@ func (c *coordinator) run(ctx context.Context) error {
 			return nats.ErrConnectionClosed
 		case errors.Is(err, errHubGone) || errors.Is(err, jetstream.ErrStreamNotFound) && nc.ConnectedClusterName() == "":
 			return fmt.Errorf("hub %s: %w", c.Hub, errHubGone)
+		case stream.Denied(err):
+			return err
 		case err == nil:
 			ready()
 		case stream.GuardFailed(err):

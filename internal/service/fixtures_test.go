@@ -1,0 +1,90 @@
+package service_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testproc"
+)
+
+// startServer starts a server on a free port of this machine. Its configuration can include the files in dir.
+func startServer(t *testing.T, dir, config string) *server.Server {
+	path := filepath.Join(dir, "server.conf")
+	require.NoError(t, os.WriteFile(path, []byte("listen: \"127.0.0.1:-1\"\n"+config), 0o600))
+	options, err := server.ProcessConfigFile(path)
+	require.NoError(t, err)
+	options.NoSigs = true
+	s, err := server.NewServer(options)
+	require.NoError(t, err)
+	s.Start()
+	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+	require.True(t, s.ReadyForConnections(testenv.Patience))
+	return s
+}
+
+func jetStream(t *testing.T) string {
+	return fmt.Sprintf("jetstream { store_dir: %q, sync_interval: always }\n", t.TempDir())
+}
+
+// guardedServer starts a server with JetStream and more configuration, and returns its address.
+func guardedServer(t *testing.T, guard string) string {
+	return startServer(t, t.TempDir(), jetStream(t)+guard).Addr().String()
+}
+
+func freeAddress(t *testing.T) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+// cluster grows a server at a time, up to three.
+type cluster struct {
+	t           *testing.T
+	dir, config string
+	routes      []string
+	servers     []*server.Server
+}
+
+func newCluster(t *testing.T, dir, config string, size int) *cluster {
+	c := &cluster{t: t, dir: dir, config: config, routes: []string{freeAddress(t), freeAddress(t), freeAddress(t)}}
+	for range size {
+		c.grow()
+	}
+	require.Eventually(t, func() bool {
+		return slices.ContainsFunc(c.servers, func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == size })
+	}, testenv.Patience, 20*time.Millisecond)
+	return c
+}
+
+func (c *cluster) grow() {
+	i := len(c.servers)
+	c.servers = append(c.servers, startServer(c.t, c.dir, fmt.Sprintf("server_name: s%d\ncluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n%s%s",
+		i, c.routes[i], strings.Join(c.routes[:2], `", "nats://`), jetStream(c.t), c.config)))
+}
+
+func shellBlocks(t *testing.T, page string) (blocks []string) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1) {
+		blocks = append(blocks, block[1])
+	}
+	require.NotEmpty(t, blocks)
+	return blocks
+}
+
+// shell turns a process of the command into a script in which "durajet" is that command.
+func shell(t *testing.T, p *testproc.Process, script string) *testproc.Process {
+	require.NoError(t, os.Symlink(p.Path, filepath.Join(p.Dir, "durajet")))
+	p.Path, p.Args = must(exec.LookPath("sh")), []string{"sh", "-exc", script}
+	return p.With("PATH=" + p.Dir + string(os.PathListSeparator) + os.Getenv("PATH"))
+}
