@@ -15,6 +15,7 @@ import (
 
 	"github.com/durajet/durajet/examples"
 	"github.com/durajet/durajet/internal/config"
+	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/service"
 	"github.com/durajet/durajet/pkg/embedded"
 )
@@ -79,6 +80,12 @@ func (d *dev) run(ctx context.Context, out output) error {
 	}
 	defer server.Stop()
 	d.Server, d.UI = server.URL(), "http://"+ui.Addr().String()
+	indexConn, err := connect.Now(config.Connection{Server: d.Server}, "durajet index", log)
+	if err != nil {
+		return err
+	}
+	defer indexConn.Close()
+	defer hostIndex(ctx, indexConn, log)()
 
 	var ready atomic.Bool
 	routes := http.NewServeMux()

@@ -39,6 +39,7 @@ type Turn struct {
 	// Inbox is the highest inbox sequence that the instance has consumed, across runs. Anything up to it is a repeat.
 	Inbox uint64 `json:"inbox,omitzero"`
 	replay.EventQueues
+	Digest
 }
 
 // Head is where a history stands. Its zero value is that of an instance with none.
@@ -80,6 +81,7 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
 		next.Objects, next.Spilled = head.Objects, len(head.Objects) > 0
 	}
+	next.digest(&head.Turn, batch)
 	header, err := codec.Marshal(&next.Turn)
 	if err != nil {
 		return head, err

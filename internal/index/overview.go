@@ -3,6 +3,7 @@ package index
 import (
 	"time"
 
+	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -21,9 +22,9 @@ type Overview struct {
 	Ends   Rate `json:"ends"`
 	Fails  Rate `json:"fails"` // the ends that are failures
 
-	Activities    []Activity     `json:"activities"` // by name
-	Orchestrators []Orchestrator `json:"orchestrators"`
-	Workers       []Worker       `json:"workers"` // those that answer a ping
+	Activities    []presence.Activity     `json:"activities"` // by name
+	Orchestrators []presence.Orchestrator `json:"orchestrators"`
+	Workers       []presence.Worker       `json:"workers"` // those that answer a ping
 
 	Timers   Lateness       `json:"timers"`
 	Failures []FailureGroup `json:"failures"` // the commonest first
@@ -34,30 +35,6 @@ type Rate struct {
 	PerSecond   float64 `json:"perSecond"` // over the last ten seconds
 	Series      []int   `json:"series"`    // a count for each step of the last five minutes, oldest first
 	StepSeconds int     `json:"stepSeconds"`
-}
-
-// Activity is the backlog of one activity. It counts messages: a pack of brief tasks is one.
-type Activity struct {
-	Name    string `json:"name"`
-	Queued  int    `json:"queued"`  // not yet taken by a worker
-	Running int    `json:"running"` // taken, and not yet done
-	Workers int    `json:"workers"` // that answer a ping
-	Served  bool   `json:"served"`  // a worker answers a ping, or is asking for tasks
-}
-
-// Orchestrator is a live replica.
-type Orchestrator struct {
-	ID         string `json:"id"`
-	Partitions int    `json:"partitions"`
-	Router     bool   `json:"router"`
-}
-
-// Worker is a live worker.
-type Worker struct {
-	ID         string    `json:"id"`
-	Host       string    `json:"host"`
-	StartedAt  time.Time `json:"startedAt"`
-	Activities []string  `json:"activities"`
 }
 
 // Lateness is how long after their time the latest timers of the last five minutes fired.

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
-	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -24,15 +22,10 @@ var (
 // Status sums up an instance.
 func Status(ctx context.Context, h *hub.Hub, id string) (*events.Status, error) {
 	_, status, err := Find(ctx, h, id)
-	if err == nil && !status.Phase.Final() && !h.Served(ctx) {
-		noteUnserved(status, h)
+	if err == nil {
+		explain(ctx, h, status)
 	}
 	return status, err
-}
-
-func noteUnserved(status *events.Status, h *hub.Hub) {
-	absent := events.Wait{Kind: events.WaitOrchestrator, Summary: "an orchestrator: hub " + h.Name + " has no orchestrator"}
-	status.WaitingOn = append([]events.Wait{absent}, status.WaitingOn...)
 }
 
 // Find returns an instance's history and status. A pending instance has no history.
@@ -40,11 +33,15 @@ func Find(ctx context.Context, h *hub.Hub, id string) ([]*events.Event, *events.
 	if err := events.CheckInstanceID(id); err != nil {
 		return nil, nil, err
 	}
+	return find(ctx, h, id, func() ([]*unreadStart, error) { return unreadStarts(ctx, h, id) })
+}
+
+func find(ctx context.Context, h *hub.Hub, id string, unread func() ([]*unreadStart, error)) ([]*events.Event, *events.Status, error) {
 	run, err := history.Load(ctx, h, id)
 	// A start moves from the intake to the inbox to the history or the rejections. Looking in that order finds it.
 	var starts []*unreadStart
 	if run == nil && err == nil {
-		if starts, err = unreadStarts(ctx, h, id); err == nil {
+		if starts, err = unread(); err == nil {
 			run, err = history.Load(ctx, h, id)
 		}
 	}
@@ -86,6 +83,7 @@ func undecided(ctx context.Context, h *hub.Hub, id string, starts []*unreadStart
 // unreadStart is a start above the cursor of its stream. It may have been read since the cursor was saved.
 type unreadStart struct {
 	*mail.Message
+	seq uint64
 	err error // why it will be rejected
 }
 
@@ -94,43 +92,6 @@ func (s *unreadStart) status() *events.Status {
 		ID: s.Instance, Name: s.Data.Name, Phase: events.Pending, Input: s.Data.Input, WaitingOn: []events.Wait{},
 		Run: s.Run, FirstRun: s.Run, CreatedAt: s.Stored.UTC(), UpdatedAt: s.Stored.UTC(),
 	}
-}
-
-// unreadStarts lists the unread starts of one id or, for "", of all. An id's are in the order in which
-// they will be decided: those in the inbox, then those in the intake.
-func unreadStarts(ctx context.Context, h *hub.Hub, id string) (starts []*unreadStart, _ error) {
-	table, err := h.ReadTable(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if table == nil {
-		table = &hub.Table{Leases: make([]hub.Lease, 1)}
-	}
-	keep := func(m *mail.Message, err error) {
-		if m.Type == events.ExecutionStarted && (id == "" || m.Instance == id) {
-			starts = append(starts, &unreadStart{m, err})
-		}
-	}
-	err = h.Intake.Scan(ctx, h.Of(hub.Start, ">"), table.Leases[table.Partitions()].Cursor+1, func(raw *stream.Msg) error {
-		keep(mail.Parse(h.Subjects, raw))
-		return nil
-	})
-	inIntake := len(starts)
-	for partition := 0; partition < table.Partitions() && err == nil; partition++ {
-		if id != "" && partition != hub.PartitionOf(id, table.Partitions()) {
-			continue
-		}
-		err = h.Inbox.Scan(ctx, h.OfPartition(hub.Inbox, partition), table.Leases[partition].Cursor+1, func(raw *stream.Msg) error {
-			if m, err := codec.Unmarshal[mail.Message](raw.Data); err == nil {
-				if m.Intake == 0 {
-					m.Stored = raw.Time
-				}
-				keep(m, nil)
-			}
-			return nil
-		})
-	}
-	return slices.Concat(starts[inIntake:], starts[:inIntake]), err
 }
 
 // IsUnread reports whether the start of a run may still be waiting for an orchestrator.

@@ -106,8 +106,12 @@ func RejectedStart(ctx context.Context, h *hub.Hub, id string) (*Rejection, erro
 
 // RejectedRuns returns the runs that an id's rejected starts would have made.
 func RejectedRuns(ctx context.Context, h *hub.Hub, id string) (map[string]bool, error) {
+	return rejectedRuns(ctx, h, rejectedStarts(h, id), 1)
+}
+
+func rejectedRuns(ctx context.Context, h *hub.Hub, filter string, first uint64) (map[string]bool, error) {
 	runs := map[string]bool{}
-	return runs, h.Rejected.Scan(ctx, rejectedStarts(h, id), 1, func(msg *stream.Msg) error {
+	return runs, h.Rejected.Scan(ctx, filter, first, func(msg *stream.Msg) error {
 		rejection, err := readRejection(ctx, h, msg)
 		if err == nil {
 			runs[rejection.Run] = true

@@ -1,11 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/durajet/durajet/internal/index"
 	"github.com/durajet/durajet/internal/lookup"
+	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -23,24 +25,43 @@ type (
 	// Rate is how often something has happened lately.
 	Rate = index.Rate
 	// Activity is the backlog of one activity.
-	Activity = index.Activity
+	Activity = presence.Activity
 	// Orchestrator is a live replica.
-	Orchestrator = index.Orchestrator
+	Orchestrator = presence.Orchestrator
 	// Worker is a live worker.
-	Worker = index.Worker
+	Worker = presence.Worker
 	// Lateness is how long after their time recent timers fired.
 	Lateness = index.Lateness
 	// FailureGroup is the instances that failed or are blocked in the same way.
 	FailureGroup = index.FailureGroup
 )
 
-// Page returns summaries, the most recently created first. A Limit of zero means 100.
-func (c *Client) Page(context.Context, Filter) (*Page, error) { return nil, errors.ErrUnsupported }
+const defaultPageSize = 100
 
-// List returns whole statuses, the most recently created first. A Limit of zero means all.
-func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
-	return lookup.List(ctx, c.hub, lookup.Filter{Phase: filter.Status, Name: filter.Name, Limit: filter.Limit})
+// Page returns summaries, the most recently created first. A Limit of zero means 100.
+//
+// It asks the index that `durajet ui` and `durajet dev` keep. With neither running it gives the same answer by
+// reading headers of the history: all of them, unless the newest instances fill the page.
+func (c *Client) Page(ctx context.Context, filter Filter) (*Page, error) {
+	filter.Limit = cmp.Or(filter.Limit, defaultPageSize)
+	return index.Find(ctx, c.hub, filter)
 }
 
-// Overview sums up the hub.
-func (c *Client) Overview(context.Context) (*Overview, error) { return nil, errors.ErrUnsupported }
+// List is Page with whole statuses, for which it reads each instance's history. A Limit of zero means all.
+func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
+	page, err := index.Find(ctx, c.hub, filter)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(page.Instances))
+	for i, summary := range page.Instances {
+		ids[i] = summary.ID
+	}
+	statuses, err := lookup.Statuses(ctx, c.hub, ids)
+	return slices.DeleteFunc(statuses, func(s *events.Status) bool { // some have moved on since the page was made
+		return filter.Status != "" && s.Phase != filter.Status || filter.Name != "" && s.Name != filter.Name
+	}), err
+}
+
+// Overview sums up the hub. With no index running (see Page), it reads a header of every instance.
+func (c *Client) Overview(ctx context.Context) (*Overview, error) { return index.Survey(ctx, c.hub) }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/pkg/durable"
 )
 
@@ -69,6 +70,11 @@ func (c Config) run(ctx context.Context, nc *nats.Conn, bindings []durable.Bindi
 	if err != nil {
 		return err
 	}
+	leave, err := presence.Announce(h, registry.Activities())
+	if err != nil {
+		return err
+	}
+	defer leave()
 	runner, err := attempt.NewRunner(h, registry, log)
 	if err != nil {
 		return err
