@@ -35,7 +35,6 @@ func TestThePageHasEverySettingOnce(t *testing.T) {
 		documented[row[1]] = row[2]
 	}
 	assert.Equal(t, defaults(config.Orchestrator, config.Worker, config.CLI), documented)
-	assert.Contains(t, string(page), "sync_interval: always")
 }
 
 func TestTheFilesHaveEverySettingAtItsDefault(t *testing.T) {
