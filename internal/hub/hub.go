@@ -106,6 +106,9 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 	if replicas, err = h.createObjects(ctx, replicas); err != nil {
 		return nil, err
 	}
+	if err := h.createNotices(ctx, replicas); err != nil {
+		return nil, err
+	}
 	under := func(store string, kinds ...string) jetstream.StreamConfig {
 		config := jetstream.StreamConfig{Name: storeName(h.Name, store), AllowRollup: store == "HISTORY"}
 		for _, kind := range kinds {

@@ -47,13 +47,19 @@ func overview(e *testenv.Env) *client.Overview {
 	return o
 }
 
+func pageOf(e *testenv.Env, filter client.Filter) *client.Page {
+	e.T.Helper()
+	page, err := e.Client.Page(e.Ctx, filter)
+	require.NoError(e.T, err)
+	return page
+}
+
 // pages follows a filter's cursors to the end.
 func pages(e *testenv.Env, filter client.Filter) []client.Summary {
 	e.T.Helper()
 	all := []client.Summary{}
 	for {
-		page, err := e.Client.Page(e.Ctx, filter)
-		require.NoError(e.T, err)
+		page := pageOf(e, filter)
 		if all = append(all, page.Instances...); page.Next == "" {
 			return all
 		}

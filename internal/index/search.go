@@ -85,12 +85,15 @@ func nanos(t time.Time, unset int64) int64 {
 }
 
 func (q *query) picksText(r *row) bool {
+	if !strings.HasPrefix(r.id, q.IDPrefix) {
+		return false
+	}
 	for _, entry := range q.tagEntries {
 		if !strings.Contains(string(r.more.tags), entry) {
 			return false
 		}
 	}
-	return strings.HasPrefix(r.id, q.IDPrefix)
+	return true
 }
 
 // search returns the first page of a query among the table's rows and some others.

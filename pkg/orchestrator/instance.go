@@ -209,6 +209,11 @@ func (i *instance) commit(ctx context.Context, t *turn) error {
 			i.starter = l.Reply
 		}
 	}
+	if t.newRun {
+		if err := i.notices.Rescue(ctx, i.id, &i.head); err != nil {
+			return err
+		}
+	}
 	state := t.machine.State
 	head, err := history.Append(ctx, i.hub, i.head, history.Turn{
 		Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.scheduler.Epoch(), Inbox: t.mark, EventQueues: state.Events,

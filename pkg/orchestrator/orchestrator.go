@@ -17,6 +17,7 @@ import (
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/notices"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/replay"
 	"github.com/durajet/durajet/pkg/timers"
@@ -92,6 +93,7 @@ type engine struct {
 	registry   *durable.Registry
 	timers     *timers.Store
 	locals     *attempt.Runner
+	notices    *notices.Publisher
 	packer     attempt.Packer
 	localSlots map[string]chan struct{}
 
@@ -123,6 +125,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	if e.hub, err = hub.Open(ctx, nc, c.Hub, hub.Options{Replicas: c.Replicas}); err != nil {
 		return nil, err
 	}
+	e.notices = notices.New(e.hub)
 	e.hub.Tasks.JoinWith(e.packer.Join)
 	if e.partitions, err = e.hub.Partitions(ctx, c.Partitions); err != nil {
 		return nil, err

@@ -57,6 +57,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 		return nil
 	})
 	group.Go(func() error { return e.keepTrimming(ctx) })
+	group.Go(func() error { return e.notices.Run(ctx, e.log) })
 	return group.Wait()
 }
 
