@@ -26,6 +26,7 @@ const (
 type Job struct {
 	Task        *events.Event // a TaskScheduled
 	Owner       string        // see OwnerHeader
+	Parcel      string        // names the object that holds the task's input, if it is large
 	Copy        uint64
 	Sent        time.Time
 	Redelivered bool
@@ -60,14 +61,15 @@ const (
 type attempt struct {
 	Job
 	*Runner
-	id      string
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	renewed time.Time // under Runner.mu
-	granted atomic.Bool
-	closed  chan struct{} // the owner no longer wants an outcome
-	close   func()
-	started bool
+	id       string
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	renewed  time.Time // under Runner.mu
+	granted  atomic.Bool
+	closed   chan struct{} // the owner no longer wants an outcome
+	close    func()
+	started  bool
+	progress progress
 }
 
 // Start takes a job, and sees it through in the background.
@@ -95,7 +97,9 @@ func (r *Runner) Start(job Job) {
 		if !a.started {
 			a.freeSlot()
 		}
-		a.settle(disposition)
+		if a.settle(disposition); disposition == Acknowledge && a.Parcel != "" {
+			_ = a.hub.Objects.Delete(a.life, a.Parcel) // or else it is swept later
+		}
 	})
 }
 

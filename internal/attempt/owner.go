@@ -10,6 +10,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
 )
 
 // claim asks until an owner answers. It gives Unavailable if the process is stopping first.
@@ -73,24 +74,41 @@ func (a *attempt) report(result *mail.Result) Disposition {
 	if a.Deliver != nil && a.Deliver(result) {
 		return Acknowledge
 	}
+	for len(result.Output) > events.MaxInline {
+		parcel, err := a.hub.Objects.PutParcel(a.life, result.Output)
+		if err == nil {
+			result.Output, result.Object = nil, parcel
+		} else if !a.mayTryAgain() {
+			return GiveBack
+		}
+	}
 	body, err := codec.Marshal(result)
 	if err != nil {
 		a.log.Error("cannot encode a result", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
 		return PutOff
 	}
 	// An owner relies on a result coming again until it answers, and a local task has no message to see to that.
-	for a.Task.Local || a.request(ResultToken, body) != Closed {
+	// A parcel is deleted once it has been read, so it has one stored message.
+	for a.Task.Local || result.Object != "" || a.request(ResultToken, body) != Closed {
 		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 		_, err := a.hub.Intake.Write(ctx, &nats.Msg{Subject: a.hub.OfInstance(hub.Result, a.Task.Instance), Data: body})
 		cancel()
 		if err == nil {
 			break
 		}
-		select {
-		case <-time.After(askAgainAfter):
-		case <-a.life.Done():
+		if !a.mayTryAgain() {
 			return GiveBack
 		}
 	}
 	return Acknowledge
+}
+
+// mayTryAgain waits a moment, and reports whether the process has the time to store a result.
+func (a *attempt) mayTryAgain() bool {
+	select {
+	case <-time.After(askAgainAfter):
+		return true
+	case <-a.life.Done():
+		return false
+	}
 }

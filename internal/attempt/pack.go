@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/durajet/durajet/internal/hub"
 )
 
 // Storing and delivering a task costs more than running a brief one. So a worker whose activity is brief
@@ -86,7 +88,7 @@ func (p *Packer) size(subject string) int {
 func (p *Packer) Join(tasks []*nats.Msg) (joined []*nats.Msg) {
 	bySubject := map[string][]*nats.Msg{}
 	for _, task := range tasks {
-		if task.Header[ResentHeader] != nil {
+		if task.Header[ResentHeader] != nil || task.Header[hub.ObjectHeader] != nil {
 			joined = append(joined, task)
 		} else {
 			bySubject[task.Subject] = append(bySubject[task.Subject], task)

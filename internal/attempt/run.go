@@ -2,16 +2,19 @@ package attempt
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"time"
 
+	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/retry"
 )
 
 // run runs the activity. With no result, the disposition says why there is none.
@@ -23,7 +26,15 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	if a.isCancelled() {
 		return a.failed(durable.ErrCancelled), Acknowledge
 	}
-	ctx := activity.WithInfo(a.ctx, activity.AttemptOf(a.Task))
+	input, err := a.input()
+	if errors.Is(err, hub.ErrBadParcel) {
+		return a.failed(retry.Permanent(errors.Join(durable.ErrBadPayload, err))), Acknowledge
+	} else if err != nil {
+		return nil, GiveBack
+	}
+	a.progress.attempt = a
+	defer a.progress.over.Store(true)
+	ctx := activity.WithProgress(activity.WithInfo(a.ctx, activity.AttemptOf(a.Task)), &a.progress)
 	var timedOut <-chan time.Time
 	if limit := time.Duration(a.Task.Timeout); limit > 0 {
 		var cancel context.CancelFunc
@@ -34,7 +45,7 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	// The code has a goroutine of its own, because it may ignore its context or lock its thread.
 	results := make(chan *mail.Result, 1)
 	a.started = true
-	go a.call(ctx, results)
+	go a.call(ctx, input, results)
 
 	var result *mail.Result
 	select {
@@ -61,11 +72,18 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	}
 }
 
+func (a *attempt) input() (json.RawMessage, error) {
+	if a.Parcel == "" {
+		return a.Task.Input, nil
+	}
+	return a.hub.Objects.ReadParcel(a.life, a.Parcel)
+}
+
 func (a *attempt) timeoutError() error {
 	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, a.Task.Timeout, context.DeadlineExceeded)
 }
 
-func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
+func (a *attempt) call(ctx context.Context, input json.RawMessage, results chan<- *mail.Result) {
 	var result *mail.Result
 	began := time.Now()
 	defer func() {
@@ -88,7 +106,7 @@ func (a *attempt) call(ctx context.Context, results chan<- *mail.Result) {
 		results <- result
 		a.freeSlot()
 	}()
-	output, err := a.registry.Activity(a.Task.Name)(ctx, a.Task.Input)
+	output, err := a.registry.Activity(a.Task.Name)(ctx, input)
 	if err != nil {
 		result = a.failed(err)
 		return

@@ -95,7 +95,9 @@ func (a *attempt) runInWard() Disposition {
 	result, disposition := a.run(strikes > 0)
 	leave()
 	if result != nil {
-		disposition = a.report(result)
+		if disposition = a.report(result); disposition == Acknowledge && result.Failure == nil {
+			a.progress.clear()
+		}
 	}
 	if disposition != Acknowledge {
 		_ = a.writeStrikes(strikes) // if this fails, the run counts against the task

@@ -59,7 +59,7 @@ func decodePayload(source io.Reader) (json.RawMessage, error) {
 		return nil, err
 	}
 	if len(text) > longest {
-		return nil, fmt.Errorf("payload is too large; the limit is %d KiB", events.MaxPayload>>10)
+		return nil, fmt.Errorf("payload is too large; the limit is %d MiB", events.MaxPayload>>20)
 	}
 	payload, err := events.CleanPayload(text)
 	if err == nil && payload == nil {

@@ -33,11 +33,11 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
-func TestInputAtAndPastTheLimit(t *testing.T) {
+func TestInputPastAMessageAndPastTheLimit(t *testing.T) {
 	e := serve(t)
 	largest := durajet(e, "start", "echo", "-", "--wait", "--json")
-	largest.Stdin = strings.NewReader(`"` + strings.Repeat("x", events.MaxPayload-2) + "\"\r\n")
-	assert.Len(t, printed[events.Status](t, largest.Expect(0)).Output, events.MaxPayload)
+	largest.Stdin = strings.NewReader(`"` + strings.Repeat("x", 2*events.MaxInline-2) + "\"\r\n")
+	assert.Len(t, printed[events.Status](t, largest.Expect(0)).Output, 2*events.MaxInline)
 
 	endless := durajet(e, "start", "echo", "-")
 	endless.Stdin = rand.Reader

@@ -26,6 +26,11 @@ var ErrUnreadable = errors.New("the history cannot be read")
 type Turn struct {
 	Name  string       `json:"name"`
 	Phase events.Phase `json:"status"`
+	// Tags are on a run's first turn only.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Purged marks a tombstone, and Runs are the starts that it must not let back in.
+	Purged bool     `json:"purged,omitzero"`
+	Runs   []string `json:"runs,omitempty"`
 	// Count is how many turns of this run came before; First and Previous are stream sequences of two of them.
 	Count    int    `json:"count,omitzero"`
 	First    uint64 `json:"first,omitzero"`
@@ -75,7 +80,7 @@ func TurnOf(header nats.Header) (Turn, error) {
 
 // Append stores a turn after head, and returns the new head. With newRun, it replaces the earlier turns.
 // The guard on head's sequence is the only fence that an instance has.
-func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*events.Event, newRun bool) (Head, error) {
+func Append(ctx context.Context, h *hub.Hub, id string, head Head, turn Turn, batch []*events.Event, newRun bool) (Head, error) {
 	next := Head{Turn: turn}
 	if !newRun {
 		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
@@ -86,7 +91,7 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 	if err != nil {
 		return head, err
 	}
-	msg := &nats.Msg{Subject: h.OfInstance(hub.History, batch[0].Instance), Header: nats.Header{turnHeader: {string(header)}}}
+	msg := &nats.Msg{Subject: h.OfInstance(hub.History, id), Header: nats.Header{turnHeader: {string(header)}}}
 	if msg.Data, err = events.EncodeBatch(batch); err != nil {
 		return head, err
 	}
@@ -98,29 +103,44 @@ func Append(ctx context.Context, h *hub.Hub, head Head, turn Turn, batch []*even
 	}
 	objects := msg.Header.Values(hub.ObjectHeader)
 	next.Objects = append(next.Objects, objects...)
-	// An object that outlives a failed deletion costs space and nothing else.
+	// An object that outlives a failed deletion is swept later.
 	if next.Seq, err = h.History.Write(ctx, hub.Guard(msg, head.Seq)); err != nil {
 		if stream.Refused(err) {
-			_ = h.DeleteObjects(ctx, objects...)
+			_ = h.Objects.Delete(ctx, objects...)
 		}
 		return head, fmt.Errorf("store a turn: %w", err)
 	}
 	if newRun {
-		_ = h.DeleteObjects(ctx, head.Objects...)
+		_ = h.Objects.Delete(ctx, head.Objects...)
 	}
 	return next, nil
 }
 
-// Last returns the newest turn of an instance as the stream's leader has it, or nil.
+// Last returns the newest turn of an instance as the stream's leader has it, or nil if it has none or is purged.
 func Last(ctx context.Context, h *hub.Hub, id string) (*stream.Msg, error) {
-	return h.History.Last(ctx, h.OfInstance(hub.History, id))
+	last, err := h.History.Last(ctx, h.OfInstance(hub.History, id))
+	if last != nil {
+		if turn, _ := TurnOf(last.Header); turn.Purged {
+			return nil, nil
+		}
+	}
+	return last, err
 }
 
 // Load reads an instance's history as the stream's leader has it, or returns nil if there is none.
 func Load(ctx context.Context, h *hub.Hub, id string) (*Run, error) {
+	run, err := LoadAny(ctx, h, id)
+	if run == nil || run.Purged {
+		return nil, err
+	}
+	return run, nil
+}
+
+// LoadAny is Load that also returns a tombstone, as a Run with only a Head.
+func LoadAny(ctx context.Context, h *hub.Hub, id string) (*Run, error) {
 	var unreadable error
 	for failedAt := uint64(0); ; {
-		last, err := Last(ctx, h, id)
+		last, err := h.History.Last(ctx, h.OfInstance(hub.History, id))
 		if last == nil {
 			return nil, err
 		}
@@ -148,6 +168,9 @@ func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
 		return nil, err
 	}
 	run, linked := &Run{Head: Head{Turn: turn, Seq: last.Sequence}}, turn.Count
+	if turn.Purged {
+		return run, nil
+	}
 	if turn.Count > fewTurns && !turn.Spilled && (last.Sequence-turn.First)/uint64(turn.Count) < sparse {
 		switch err := h.History.Bodies(ctx, last.Subject, turn.First, turn.Count, run.add); {
 		case err == nil:
@@ -164,7 +187,7 @@ func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
 	}
 	for _, msg := range slices.Backward(turns) {
 		body, err := h.Body(ctx, msg)
-		if errors.Is(err, jetstream.ErrObjectNotFound) {
+		if errors.Is(err, hub.ErrNoObject) {
 			err = fmt.Errorf("%w: %w", ErrUnreadable, err)
 		}
 		if err == nil {

@@ -35,9 +35,9 @@ type Hub struct {
 	JS   jetstream.JetStream
 
 	Intake, Inbox, History, Tasks, Rejected *stream.Stream
-	// State holds the table of leases and the strikes of tasks.
+	// State holds the table of leases, the strikes and progress of tasks, and the purges that are to be finished.
 	State   *Bucket
-	objects jetstream.ObjectStore
+	Objects *Objects
 }
 
 // Options say how to make a hub that does not exist.
@@ -97,7 +97,7 @@ func (h *Hub) attach(ctx context.Context) (err error) {
 	if h.State, err = OpenBucket(ctx, h.JS, storeName(h.Name, "STATE")); err != nil {
 		return err
 	}
-	h.objects, err = h.JS.ObjectStore(ctx, storeName(h.Name, "OBJECTS"))
+	h.Objects, err = openObjects(ctx, h.JS, storeName(h.Name, "OBJECTS"))
 	return err
 }
 
@@ -118,7 +118,7 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 	}
 	for _, config := range []jetstream.StreamConfig{
 		bucketConfig(storeName(h.Name, "STATE")), bucketConfig(h.TimerBucket()),
-		under("INTAKE", Start, Raise, Cancel, Terminate, Fire, Result), under("INBOX", Inbox), under("TASKS", Task),
+		under("INTAKE", Start, Raise, Update, Cancel, Terminate, Suspend, Resume, Rewind, Purge, Fire, Result), under("INBOX", Inbox), under("TASKS", Task),
 		under("REJECTED", Rejected), under("HISTORY", History),
 	} {
 		// Discarding new messages makes a full stream refuse writes, and never drop what it holds.

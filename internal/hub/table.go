@@ -17,14 +17,24 @@ const tableKey = "leases"
 // Table says which orchestrator does what, and how far it has got.
 type Table struct {
 	Members []string `json:"members"`
+	// Builds groups the members by their code, in the order in which each build first joined.
+	Builds []Build `json:"builds,omitempty"`
 	// Leases has one entry for each partition, and then the router's.
 	Leases   []Lease `json:"leases"`
 	revision uint64
 }
 
+// Build is the members that run one program.
+type Build struct {
+	ID      string   `json:"id"`
+	Members []string `json:"members"`
+}
+
 // Lease is one duty of a hub.
 type Lease struct {
 	Owner string `json:"owner,omitzero"`
+	// Build, while that has members, is the only one that may hold the lease: an older one could not run an instance.
+	Build string `json:"build,omitzero"`
 	Progress
 }
 

@@ -115,6 +115,6 @@ func (f *forged) write(ctx context.Context, h *hub.Hub, turn history.Turn, batch
 		event.Instance, event.Run, event.Position, event.Time = f.ID, "run", f.length, time.Now().UTC()
 	}
 	turn.Name, turn.Phase = f.Name, f.Phase
-	f.head, err = history.Append(ctx, h, f.head, turn, batch, newRun)
+	f.head, err = history.Append(ctx, h, f.ID, f.head, turn, batch, newRun)
 	return err
 }

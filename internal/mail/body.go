@@ -2,6 +2,7 @@ package mail
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type body struct {
 	payload json.RawMessage
 	key     string
 	subject string
+	trace   string
+	headers map[string]string // by lower-case name
 }
 
 // readBody gives a CloudEvent's subject even with an error, so that the rejection is found under that id.
@@ -32,7 +35,8 @@ func readBody(raw *stream.Msg, plain bool) (b body, err error) {
 		name = strings.ToLower(name)
 		headers[name], binary = strings.Join(values, ","), binary || strings.HasPrefix(name, "ce-")
 	}
-	b.key = storedKey(headers[strings.ToLower(KeyHeader)])
+	b.key, b.headers = StoredKey(headers[strings.ToLower(KeyHeader)]), headers
+	b.trace = cmp.Or(headers[TraceHeader], headers["ce-"+TraceHeader])
 	data, contentType := bytes.TrimPrefix(raw.Data, []byte("\ufeff")), headers["content-type"]
 
 	var ce *event.Event
@@ -41,6 +45,9 @@ func readBody(raw *stream.Msg, plain bool) (b body, err error) {
 	case mediaType(contentType) == event.ApplicationCloudEventsJSON || !binary && hasSpecVersion(data):
 		if ce, b.subject, err = structuredEvent(data); err == nil {
 			data, contentType = ce.Data(), ce.DataContentType()
+			if trace, given := ce.Extensions()[TraceHeader].(string); given {
+				b.trace = trace
+			}
 		}
 	case binary:
 		b.subject = hub.DecodeID(headers["ce-subject"])

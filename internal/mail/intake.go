@@ -19,11 +19,11 @@ const (
 	KeyHeader = "Durajet-Key"
 	// ReplyHeader is the Go client's token for the verdict. With it, the body is never taken for a CloudEvent.
 	ReplyHeader = "Durajet-Reply"
-	// ReuseHeader, set to "true", lets a start replace a finished instance with its id.
-	ReuseHeader = "Durajet-Reuse"
+	// RunHeader limits a purge to the instance whose start named this run.
+	RunHeader = "Durajet-Run"
 )
 
-// MaxReason is how many bytes of the reason for a cancel or a terminate are kept.
+// MaxReason is how many bytes of the reason for an order are kept.
 const MaxReason = 1 << 10
 
 // Parse turns a message of the intake into one for the inbox. It depends on the stored message alone, so
@@ -38,7 +38,11 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 	case hub.Start:
 		err = m.parseStart(rest, raw)
 	case hub.Raise:
-		err = m.parseRaise(rest, raw)
+		m.Type = events.EventRaised
+		err = m.parseNamed(kind, "event", rest, raw)
+	case hub.Update:
+		m.Type = events.UpdateRequested
+		err = m.parseNamed(kind, "update", rest, raw)
 	case hub.Fire:
 		m.Type, m.Instance = events.TimerMoved, hub.DecodeID(rest)
 		m.Run, m.Data.Ref, err = ParseTimer(string(raw.Data))
@@ -47,10 +51,10 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 		if err != nil {
 			return m, err
 		}
-		m.Type, m.Instance, m.Run, m.Data = result.Type, result.Instance, result.Run, result.Data
+		m.Type, m.Instance, m.Run, m.Data, m.Object = result.Type, result.Instance, result.Run, result.Data, result.Object
 	default:
-		if m.Type = events.ExecutionTerminated; kind == hub.Cancel {
-			m.Type = events.ExecutionCancelRequested
+		if m.Type = orders[kind]; kind == hub.Purge {
+			m.Run = raw.Header.Get(RunHeader)
 		}
 		m.Instance, m.Data.Reason = hub.DecodeID(rest), events.Clip(strings.TrimSpace(string(raw.Data)), MaxReason)
 	}
@@ -60,32 +64,29 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 	return m, events.CheckInstanceID(m.Instance)
 }
 
-func (m *Message) parseStart(tokens string, raw *stream.Msg) error {
-	name, id, named := strings.Cut(tokens, ".")
-	m.Type, m.Data.Name = events.ExecutionStarted, name
-	m.Run = events.DeriveID("intake", strconv.FormatUint(raw.Sequence, 10), strconv.FormatInt(raw.Time.UnixNano(), 10))
-	if m.Reuse = raw.Header.Get(ReuseHeader) == "true"; m.Reply != "" {
-		m.Run = ClientRun(m.Reply)
-	}
-	body, err := readBody(raw, m.Reply != "")
-	m.Data.Input, m.Data.Key = body.payload, body.key
-	if m.Instance = hub.DecodeID(id); !named {
-		m.Instance = cmp.Or(body.subject, body.key, m.Run)
-		m.Generated = m.Instance == m.Run
-	}
-	return cmp.Or(events.CheckName("orchestration", name), err)
-}
-
-func (m *Message) parseRaise(tokens string, raw *stream.Msg) error {
-	m.Type = events.EventRaised
+func (m *Message) parseNamed(kind, what, tokens string, raw *stream.Msg) error {
 	cut := strings.LastIndexByte(tokens, '.')
 	if cut < 0 {
-		return errors.New("the subject must end in raise.<instance>.<event>")
+		return fmt.Errorf("the subject must end in %s.<instance>.<%s>", kind, what)
 	}
 	m.Instance, m.Data.Name = hub.DecodeID(tokens[:cut]), tokens[cut+1:]
-	body, err := readBody(raw, m.Reply != "")
-	m.Data.Input, m.Data.Key = body.payload, body.key
-	return cmp.Or(events.CheckName("event", m.Data.Name), err)
+	_, err := m.readPayload(raw)
+	return cmp.Or(events.CheckName(what, m.Data.Name), err)
+}
+
+func (m *Message) readPayload(raw *stream.Msg) (body, error) {
+	b, err := readBody(raw, m.Reply != "")
+	m.Data.Input, m.Data.Key = b.payload, b.key
+	switch object := b.headers[strings.ToLower(hub.ObjectHeader)]; {
+	case object == "" || err != nil:
+	case len(b.payload) > 0:
+		err = errors.New("it has both a body and the header " + hub.ObjectHeader)
+	default:
+		if err = hub.CheckParcelName(object); err == nil {
+			m.Object = object
+		}
+	}
+	return b, err
 }
 
 // ParseTimer reads the name of a timer: its position in the current run, or the id of its TimerCreated.
@@ -105,8 +106,13 @@ func ClientRun(reply string) string { return events.DeriveID("client", reply) }
 // EncodeKey makes a caller's key, which can be any text, fit for KeyHeader.
 func EncodeKey(key string) string { return url.PathEscape(key) }
 
-// storedKey is the short form in which a history keeps the value of KeyHeader.
-func storedKey(header string) string {
+// AnswerSubject is where an update with this stored key is answered.
+func AnswerSubject(subjects hub.Subjects, instance, key string) string {
+	return subjects.Of(hub.Answer, events.DeriveID(instance, key))
+}
+
+// StoredKey is the short form in which a history keeps the value of KeyHeader.
+func StoredKey(header string) string {
 	if header == "" {
 		return ""
 	}

@@ -32,9 +32,9 @@ func FuzzWhatTheIntakeAcceptsTheInboxAccepts(f *testing.F) {
 			require.NotNil(t, m, "a rejection is made from what could be read")
 			return
 		}
-		msg, err := m.ToInbox(subjects, hub.DefaultPartitions)
+		encoded, err := codec.Marshal(m)
 		require.NoError(t, err)
-		read, err := codec.Unmarshal[mail.Message](msg.Data)
+		read, err := codec.Unmarshal[mail.Message](encoded)
 		require.NoError(t, err)
 		require.NoError(t, read.Check())
 		require.Equal(t, m.Instance, read.Instance)

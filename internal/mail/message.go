@@ -4,7 +4,10 @@ package mail
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,8 +26,15 @@ type Message struct {
 	Run  string      `json:"run,omitzero"`
 	Data events.Data `json:"data"`
 
-	Reuse     bool `json:"reuse,omitzero"`     // a start may replace a finished instance
-	Generated bool `json:"generated,omitzero"` // a start's id was made for it, so it has no history
+	// Object names the parcel that holds the payload, if Data does not.
+	Object string `json:"object,omitzero"`
+	// Event, on a start, names an event to deliver whether or not the instance exists. The payload is then a Pair.
+	Event string `json:"event,omitzero"`
+	// From is the orchestration that awaits a receipt.
+	From *events.Parent `json:"from,omitzero"`
+
+	Reuse     []events.Phase `json:"reuse,omitempty"`    // a start may replace an instance that ended in one of these
+	Generated bool           `json:"generated,omitzero"` // a start's id was made for it, so it has no history
 	// Reply is the token on which a client awaits the Verdict.
 	Reply string `json:"reply,omitzero"`
 	// Intake and Stored say where and when the intake took a message that came that way.
@@ -32,20 +42,59 @@ type Message struct {
 	Stored time.Time `json:"stored,omitzero"`
 }
 
+// PurgeRequested is the type of a message that asks for a purge. No history holds it.
+const PurgeRequested events.Type = "durajet.PurgeRequested"
+
+// Pair is the payload of a start with an event.
+type Pair struct {
+	Input json.RawMessage `json:"input,omitzero"`
+	Data  json.RawMessage `json:"data,omitzero"`
+}
+
+// orders are the kinds of subject whose body is a reason, and the types of their messages.
+var orders = map[string]events.Type{
+	hub.Cancel: events.ExecutionCancelRequested, hub.Terminate: events.ExecutionTerminated, hub.Suspend: events.ExecutionSuspended,
+	hub.Resume: events.ExecutionResumed, hub.Rewind: events.ExecutionRewound, hub.Purge: PurgeRequested, hub.Fire: events.TimerMoved,
+}
+
+func orderKind(t events.Type) string {
+	for kind, order := range orders {
+		if order == t {
+			return kind
+		}
+	}
+	return ""
+}
+
 // Of wraps an input.
 func Of(e *events.Event) *Message {
 	return &Message{Type: e.Type, Instance: e.Instance, Run: e.Run, Data: e.Data}
 }
 
-// Event returns a new copy of the input.
-func (m *Message) Event() *events.Event {
+// Input returns a new copy of the input.
+func (m *Message) Input() *events.Event {
 	return &events.Event{Type: m.Type, Instance: m.Instance, Run: m.Run, Data: m.Data}
 }
 
-// ToInbox addresses the message to its instance's partition.
-func (m *Message) ToInbox(subjects hub.Subjects, partitions int) (*nats.Msg, error) {
+// Payload is where the message keeps its input or result.
+func (m *Message) Payload() *json.RawMessage {
+	if m.Type.IsOutcome() {
+		return &m.Data.Output
+	}
+	return &m.Data.Input
+}
+
+// ToInbox addresses the message to its instance's partition. A large payload is stored as a parcel.
+func (m *Message) ToInbox(ctx context.Context, h *hub.Hub, partitions int) (_ *nats.Msg, err error) {
+	if payload := *m.Payload(); len(payload) > events.MaxInline {
+		m = new(*m)
+		if m.Object, err = h.Objects.PutParcel(ctx, payload); err != nil {
+			return nil, err
+		}
+		*m.Payload() = nil
+	}
 	body, err := codec.Marshal(m)
-	return &nats.Msg{Subject: subjects.OfPartition(hub.Inbox, hub.PartitionOf(m.Instance, partitions)), Data: body}, err
+	return &nats.Msg{Subject: h.OfPartition(hub.Inbox, hub.PartitionOf(m.Instance, partitions)), Data: body}, err
 }
 
 // Subject is the public subject on which such a message is published.
@@ -56,23 +105,25 @@ func (m *Message) Subject(subjects hub.Subjects) string {
 		return subjects.Of(hub.Start, m.Data.Name, id)
 	case events.EventRaised:
 		return subjects.Of(hub.Raise, id, m.Data.Name)
-	case events.ExecutionCancelRequested:
-		return subjects.Of(hub.Cancel, id)
-	case events.ExecutionTerminated:
-		return subjects.Of(hub.Terminate, id)
-	case events.TimerMoved:
-		return subjects.Of(hub.Fire, id)
+	case events.UpdateRequested:
+		return subjects.Of(hub.Update, id, m.Data.Name)
 	default:
-		return subjects.Of(hub.Result, id)
+		return subjects.Of(cmp.Or(orderKind(m.Type), hub.Result), id)
 	}
 }
 
-// Body is the message's payload, or its reason.
+// Body is the message's payload, or the text that it was published with.
 func (m *Message) Body() []byte {
-	if len(m.Data.Input) > 0 {
-		return m.Data.Input
+	switch {
+	case m.Type == events.TimerMoved && m.Run != "":
+		return []byte(events.ID(m.Run, m.Data.Ref))
+	case m.Type == events.TimerMoved:
+		return strconv.AppendInt(nil, int64(m.Data.Ref), 10)
+	case m.Data.Reason != "":
+		return []byte(m.Data.Reason)
+	default:
+		return *m.Payload()
 	}
-	return append([]byte(m.Data.Reason), m.Data.Output...)
 }
 
 // Refusal is why a message was not accepted.
@@ -80,16 +131,25 @@ type Refusal string
 
 // The refusals.
 const (
-	Exists   Refusal = "exists"
-	Unknown  Refusal = "unknown"
-	Finished Refusal = "finished"
-	Invalid  Refusal = "invalid"
+	Exists     Refusal = "exists"
+	Unknown    Refusal = "unknown"
+	Finished   Refusal = "finished"
+	Unfinished Refusal = "unfinished"
+	Invalid    Refusal = "invalid"
 )
 
 // Verdict tells a client what became of its message. With no Refusal, it was accepted.
 type Verdict struct {
 	Refusal Refusal `json:"refusal,omitzero"`
 	Reason  string  `json:"reason,omitzero"`
+	// Failure is the error of the code that turned an update or a query down.
+	Failure *events.Failure `json:"failure,omitzero"`
+	// Joined is the first run of the instance that a start with an event found running.
+	Joined string `json:"joined,omitzero"`
+	// Repeat says that an update had been accepted before.
+	Repeat bool `json:"repeat,omitzero"`
+	// Output is the answer to a query.
+	Output json.RawMessage `json:"output,omitzero"`
 }
 
 // Heard is a client's answer to a refusal that reached its caller, which then need not be kept.
@@ -97,14 +157,19 @@ const Heard = "heard"
 
 // Check says why a message read from the inbox cannot be one that Durajet wrote.
 func (m *Message) Check() error {
-	if !m.Type.IsInput() && m.Type != events.ExecutionTerminated && m.Type != events.TimerMoved || m.Type == events.TimerFired {
+	if !m.Type.IsInput() && orderKind(m.Type) == "" || m.Type == events.TimerFired {
 		return fmt.Errorf("type %q is not an input", m.Type)
 	}
 	if m.Reply != "" && !isReply(m.Reply) {
 		return fmt.Errorf("reply token %q is malformed", m.Reply)
 	}
 	if m.Type == events.ExecutionStarted {
-		if err := cmp.Or(events.CheckName("run", m.Run), events.CheckName("orchestration", m.Data.Name)); err != nil {
+		if err := cmp.Or(events.CheckName("run", m.Run), m.CheckStart()); err != nil {
+			return err
+		}
+	}
+	if m.Object != "" {
+		if err := hub.CheckParcelName(m.Object); err != nil {
 			return err
 		}
 	}

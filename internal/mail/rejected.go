@@ -33,9 +33,12 @@ type Rejection struct {
 const verdictTimeout = 500 * time.Millisecond
 
 // Accept tells the client that waits for m, if there is one, that m was accepted.
-func Accept(h *hub.Hub, m *Message) {
-	if m.Reply != "" {
-		_ = h.Conn.Publish(h.Of(hub.Verdict, m.Reply), []byte("{}")) // a client that hears nothing reports no decision
+func Accept(h *hub.Hub, m *Message, verdict Verdict) {
+	if m.Reply == "" {
+		return
+	}
+	if body, err := codec.Marshal(&verdict); err == nil {
+		_ = h.Conn.Publish(h.Of(hub.Verdict, m.Reply), body) // a client that hears nothing reports no decision
 	}
 }
 

@@ -23,7 +23,8 @@ func (i *Instance) carryOut(effect replay.Effect) {
 	case replay.ClearTimer:
 		h.timers = slices.DeleteFunc(h.timers, func(timer *events.Event) bool { return timer.ID() == e.ID() })
 	case replay.StartChild:
-		h.later(func() { h.startChild(replay.ChildStart(e)) })
+		start := i.machine.ChildStart(e)
+		h.later(func() { h.startChild(start) })
 	case replay.CancelChild:
 		h.later(func() { h.stopChild(e, events.ExecutionCancelRequested) })
 	case replay.TerminateChild:

@@ -78,7 +78,7 @@ func (h *Hub) Deploy(bindings ...durable.Binding) {
 func (h *Hub) StartJSON(name, input string) (*Instance, error) {
 	payload, err := events.CleanPayload([]byte(input))
 	if err == nil {
-		err = h.registry.CheckInput(name, payload)
+		err = h.registry.CheckInput(name, 0, payload)
 	}
 	if err != nil {
 		return nil, err

@@ -33,10 +33,7 @@ func WithInfo(ctx context.Context, attempt Attempt) context.Context {
 
 // AttemptOf describes the attempt that a TaskScheduled event asks for.
 func AttemptOf(task *events.Event) Attempt {
-	attempt := Attempt{Activity: task.Name, Instance: task.Instance, Number: task.Attempt, IdempotencyKey: task.ID()}
-	if task.Call != 0 {
-		attempt.IdempotencyKey = events.ID(task.Run, task.Call)
-	}
+	attempt := Attempt{Activity: task.Name, Instance: task.Instance, Number: task.Attempt, IdempotencyKey: events.ID(task.Run, task.CallPosition())}
 	if task.Previous != nil {
 		attempt.Previous = task.Previous
 	}

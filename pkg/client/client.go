@@ -30,34 +30,44 @@ var (
 	ErrFinished = errors.New("the instance has finished")
 	// ErrRejected means that a start or an event cannot be used; the error's text says why.
 	ErrRejected = lookup.ErrRejected
+	// ErrRunning means that the instance has not ended, and so cannot be purged.
+	ErrRunning = errors.New("the instance has not ended")
+	// ErrUndecided is the error of a purge or an update that is stored, and that no orchestrator has read in time.
+	// It may still take effect.
+	ErrUndecided = errors.New("stored, not yet decided")
 	// ErrBlocked is the error of Result for an instance whose code cannot go on.
 	ErrBlocked = errors.New("the instance is blocked")
 )
 
 // Client talks to one hub. It is safe for concurrent use; share one, so that writes commit together.
 type Client struct {
-	hub        *hub.Hub
-	partitions atomic.Int64 // read on the first start, so that a client that only reads does not settle it
-	answered   atomic.Int64 // when the latest verdict came
-	verdicts   verdicts
+	hub          *hub.Hub
+	partitions   atomic.Int64 // read on the first start, so that a client that only reads does not settle it
+	answered     atomic.Int64 // when the latest verdict came
+	verdicts     verdicts
+	codec        durable.Codec
+	interceptors []Interceptor
 }
 
 // New returns a client of a hub, and creates the hub if need be.
-func New(ctx context.Context, nc *nats.Conn, hubName string) (*Client, error) {
-	return connect(ctx, nc, hubName, hub.Options{})
+func New(ctx context.Context, nc *nats.Conn, hubName string, options ...Option) (*Client, error) {
+	return connect(ctx, nc, hubName, hub.Options{}, options)
 }
 
 // Open returns a client of a hub that exists, or ErrNoHub.
-func Open(ctx context.Context, nc *nats.Conn, hubName string) (*Client, error) {
-	return connect(ctx, nc, hubName, hub.Options{MustExist: true})
+func Open(ctx context.Context, nc *nats.Conn, hubName string, options ...Option) (*Client, error) {
+	return connect(ctx, nc, hubName, hub.Options{MustExist: true}, options)
 }
 
-func connect(ctx context.Context, nc *nats.Conn, name string, options hub.Options) (*Client, error) {
-	h, err := hub.Open(ctx, nc, name, options)
+func connect(ctx context.Context, nc *nats.Conn, name string, opening hub.Options, options []Option) (*Client, error) {
+	h, err := hub.Open(ctx, nc, name, opening)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{hub: h}
+	for _, option := range options {
+		option(c)
+	}
 	return c, c.verdicts.listen(h)
 }
 
@@ -72,13 +82,18 @@ func (c *Client) Hub() string { return c.hub.Name }
 
 // Status sums up an instance. For an id whose start was rejected, the error is ErrRejected and names the cause.
 func (c *Client) Status(ctx context.Context, id string) (*events.Status, error) {
-	return lookup.Status(ctx, c.hub, id)
+	return intercept(ctx, c, Call{Method: "Status", Instance: id}, func(ctx context.Context) (*events.Status, error) {
+		return c.decoded(lookup.Status(ctx, c.hub, id))
+	})
 }
 
-// History returns the events of an instance's current run. A pending instance has none.
+// History returns the events of an instance's current run. One whose start is unread has none.
+// Payloads are as they are stored, so with a codec they are encoded; see Decode.
 func (c *Client) History(ctx context.Context, id string) ([]*events.Event, error) {
-	history, _, err := lookup.Find(ctx, c.hub, id)
-	return history, err
+	return intercept(ctx, c, Call{Method: "History", Instance: id}, func(ctx context.Context) ([]*events.Event, error) {
+		history, _, err := lookup.Find(ctx, c.hub, id)
+		return history, err
+	})
 }
 
 // Rejection is a message that could not be used, and why.

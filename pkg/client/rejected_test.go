@@ -40,16 +40,16 @@ func TestTheClientNamesTheCauseOfBadInput(t *testing.T) {
 	assert.Empty(t, listIDs(e, client.Filter{}))
 }
 
-func TestTheLargestPayloadMakesTheRoundTrip(t *testing.T) {
+func TestPayloadsAboutTheSizeOfAMessageMakeTheRoundTrip(t *testing.T) {
 	t.Parallel()
 	e := served(t)
-	input, id := strings.Repeat("<", events.MaxPayload-2), strings.Repeat("\x01", events.MaxInstanceID)
+	input, id := strings.Repeat("<", events.MaxInline-2), strings.Repeat("\x01", events.MaxInstanceID)
 	output, err := testenv.Call(e, echo, input, client.WithID(id))
 	require.NoError(t, err)
 	assert.Len(t, output, len(input))
 
-	publish(e, "start.echo.bare", sized(events.MaxPayload))
-	assert.Len(t, resultOf(e, echo, "bare"), len(input))
+	publish(e, "start.echo.bare", sized(1<<20))
+	assert.Len(t, resultOf(e, echo, "bare"), 1<<20-2)
 }
 
 func TestARefusedStartIsNotPendingAndLeavesItsIDFree(t *testing.T) {
@@ -82,7 +82,6 @@ func TestABadBareStartIsKeptWithItsCauseAndHoldsUpNothing(t *testing.T) {
 		"latin-1":         {cause: "not UTF-8", body: "\"Z\xfcrich\""},
 		"latin-1-text":    {"not UTF-8", "Z\xfcrich", []string{"Content-Type", "text/plain"}},
 		"shape":           {cause: "cannot unmarshal number", body: "42"},
-		"large":           {cause: "too large", body: sized(events.MaxPayload + 1)},
 		"large-escaped":   {cause: "not JSON", body: strings.Repeat("\x01", 300<<10)},
 		"deep":            {cause: "nested too deeply", body: nested(events.MaxNesting + 1)},
 		"deep-event":      {cause: "nested too deeply", body: cloudEvent("1", `"data":`+nested(20_000))},

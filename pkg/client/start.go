@@ -5,32 +5,22 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
 
-// StartOption changes a start.
-type StartOption func(*mail.Message)
-
-// WithID gives the instance an id: any text of up to 256 bytes. Of all the starts with one id, one
-// succeeds and the others get ErrExists, so a start with an id is safe to repeat.
-func WithID(id string) StartOption {
-	return func(m *mail.Message) { m.Instance, m.Generated = id, false }
-}
-
-// WithReuse lets the start replace a finished instance with the same id, whose history is discarded.
-func WithReuse() StartOption { return func(m *mail.Message) { m.Reuse = true } }
-
 // Run is an instance that was started, or attached to.
 type Run[Out any] struct {
 	ID string
 	Receipt
+	// Joined says that a start with an event found the instance running.
+	Joined   bool
 	client   *Client
 	ending   *ending // nil for an instance that was attached to
 	firstRun string  // empty if any run of the id will do
@@ -42,7 +32,7 @@ func Start[In, Out any](ctx context.Context, c *Client, o durable.Orchestration[
 	if err != nil {
 		return nil, fmt.Errorf("input of %s: %w", o.Name(), err)
 	}
-	return start[Out](ctx, c, o.Name(), payload, options)
+	return start[Out](ctx, c, events.Data{Name: o.Name(), Version: o.VersionNumber(), Input: payload}, options)
 }
 
 // StartJSON starts an orchestration by name. Empty input gives the orchestration its zero value.
@@ -51,7 +41,7 @@ func (c *Client) StartJSON(ctx context.Context, name string, input json.RawMessa
 	if err != nil {
 		return nil, fmt.Errorf("input of %s: %w", name, err)
 	}
-	return start[json.RawMessage](ctx, c, name, payload, options)
+	return start[json.RawMessage](ctx, c, events.Data{Name: name, Input: payload}, options)
 }
 
 // Attach returns the Run of an instance that someone else started.
@@ -59,43 +49,74 @@ func Attach[In, Out any](c *Client, _ durable.Orchestration[In, Out], id string)
 	return &Run[Out]{ID: id, client: c}
 }
 
-func start[Out any](ctx context.Context, c *Client, name string, input json.RawMessage, options []StartOption) (*Run[Out], error) {
-	m := &mail.Message{Type: events.ExecutionStarted, Generated: true, Data: events.Data{Name: name, Input: input}}
+func start[Out any](ctx context.Context, c *Client, data events.Data, options []StartOption) (*Run[Out], error) {
+	s := &starting{Message: mail.Message{Type: events.ExecutionStarted, Generated: true, Data: data}}
 	for _, option := range options {
-		option(m)
+		option(s)
 	}
-	err := events.CheckName("orchestration", name)
-	if !m.Generated {
-		err = cmp.Or(err, events.CheckInstanceID(m.Instance))
+	err := cmp.Or(s.err, s.CheckStart())
+	if !s.Generated {
+		err = cmp.Or(err, events.CheckInstanceID(s.Instance))
+	}
+	if err == nil {
+		err = s.seal(c.codec)
 	}
 	if err != nil {
 		return nil, err
 	}
+	return intercept(ctx, c, Call{"Start", s.Instance, data.Name}, func(ctx context.Context) (*Run[Out], error) {
+		run, err := sendStart[Out](ctx, c, s.Message)
+		if err != nil {
+			return nil, fmt.Errorf("start %s: %w", data.Name, err)
+		}
+		return run, nil
+	})
+}
+
+// seal makes the start's payload: its input and its event's data, each through the codec.
+func (s *starting) seal(with durable.Codec) (err error) {
+	if s.Data.Input, err = events.Seal(with, s.Data.Input); err != nil || s.Event == "" {
+		return err
+	}
+	if s.data, err = events.Seal(with, s.data); err != nil {
+		return err
+	}
+	if s.Data.Input, err = codec.Marshal(&mail.Pair{Input: s.Data.Input, Data: s.data}); err != nil {
+		return err
+	}
+	return events.CheckPayload(s.Data.Input)
+}
+
+func sendStart[Out any](ctx context.Context, c *Client, m mail.Message) (*Run[Out], error) {
 	partitions, err := c.partitionCount(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Going straight to the inbox saves a write, but could overtake a terminate of this id that still waits
 	// in the intake. So it is only for a new id, or a hub that has just answered.
-	direct, to := m.Generated || !m.Reuse && time.Since(time.Unix(0, c.answered.Load())) < firstCheck, c.hub.Intake
+	direct, to := m.Generated || m.Reuse == nil && m.Event == "" && time.Since(time.Unix(0, c.answered.Load())) < firstCheck, c.hub.Intake
 	if direct {
 		to = c.hub.Inbox
 	}
 	run := &Run[Out]{client: c}
-	run.Receipt, err = c.send(ctx, to, func(reply string) (*nats.Msg, error) {
+	verdict, err := c.send(ctx, to, func(reply string) (*nats.Msg, error) {
 		m.Reply, m.Run = reply, mail.ClientRun(reply)
 		m.Instance = cmp.Or(m.Instance, m.Run)
 		run.ID, run.firstRun, run.ending = m.Instance, m.Run, c.verdicts.expectEnd(reply)
 		if direct {
-			return m.ToInbox(c.hub.Subjects, partitions)
+			return m.ToInbox(ctx, c.hub, partitions)
 		}
-		header := nats.Header{mail.ReplyHeader: {reply}, mail.ReuseHeader: {strconv.FormatBool(m.Reuse)}}
-		return &nats.Msg{Subject: m.Subject(c.hub.Subjects), Data: input, Header: header}, nil
+		msg := &nats.Msg{Subject: m.Subject(c.hub.Subjects), Header: m.StartHeader()}
+		msg.Header.Set(mail.ReplyHeader, reply)
+		return msg, c.enclose(ctx, msg, m.Data.Input)
 	})
-	if err != nil {
-		return nil, fmt.Errorf("start %s: %w", name, err)
+	switch run.Decided = verdict != nil; {
+	case run.Decided && verdict.Joined != "":
+		run.Joined, run.firstRun, run.ending = true, verdict.Joined, nil
+	case !run.Decided && m.Event != "":
+		run.firstRun = "" // it may yet join another start's run
 	}
-	return run, nil
+	return run, err
 }
 
 func (c *Client) partitionCount(ctx context.Context) (int, error) {

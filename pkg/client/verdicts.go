@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -111,25 +113,26 @@ func (v *verdicts) take(token string) chan mail.Verdict {
 	return waiter
 }
 
-// send stores a message and waits for its verdict, for as long as one can be expected.
-func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply string) (*nats.Msg, error)) (Receipt, error) {
+// send stores a message and waits for its verdict, for as long as one can be expected. With none, it returns nil.
+func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply string) (*nats.Msg, error)) (*mail.Verdict, error) {
 	token, waiter := c.verdicts.expect()
 	msg, err := build(token)
-	if err == nil {
-		_, err = to.Write(ctx, msg)
-	}
 	if err != nil {
 		c.verdicts.take(token)
+		return nil, fmt.Errorf("not stored: %w", err)
+	}
+	if _, err = to.Write(ctx, msg); err != nil {
+		c.verdicts.take(token)
 		if stream.Refused(err) {
-			return Receipt{}, fmt.Errorf("not stored: %w", err)
+			return nil, fmt.Errorf("not stored: %w", err)
 		}
-		return Receipt{}, fmt.Errorf("not known to be stored: %w", err)
+		return nil, fmt.Errorf("not known to be stored: %w", err)
 	}
 	for began, wait := time.Now(), firstCheck; ctx.Err() == nil && time.Since(began) < verdictPatience; wait = time.Second {
 		select {
 		case verdict := <-waiter:
 			c.answered.Store(time.Now().UnixNano())
-			return receiptOf(verdict)
+			return checked(&verdict)
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
@@ -138,24 +141,26 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 		}
 	}
 	if c.verdicts.take(token) == nil { // it came just now
-		return receiptOf(<-waiter)
+		return checked(new(<-waiter))
 	}
-	return Receipt{}, nil
+	return nil, nil
 }
 
-func receiptOf(verdict mail.Verdict) (Receipt, error) {
-	switch verdict.Refusal {
-	case "":
-		return Receipt{Decided: true}, nil
-	case mail.Exists:
-		return Receipt{}, &refusedError{ErrExists, verdict.Reason}
-	case mail.Unknown:
-		return Receipt{}, &refusedError{ErrNotFound, verdict.Reason}
-	case mail.Finished:
-		return Receipt{}, &refusedError{ErrFinished, verdict.Reason}
-	default:
-		return Receipt{}, &refusedError{ErrRejected, verdict.Reason}
+func receiptOf(verdict *mail.Verdict, err error) (Receipt, error) {
+	return Receipt{Decided: verdict != nil}, err
+}
+
+// checked turns a refusal into an error.
+func checked(verdict *mail.Verdict) (*mail.Verdict, error) {
+	if verdict.Refusal == "" {
+		return verdict, nil
 	}
+	kinds := map[mail.Refusal]error{mail.Exists: ErrExists, mail.Unknown: ErrNotFound, mail.Finished: ErrFinished, mail.Unfinished: ErrRunning}
+	kind := cmp.Or(kinds[verdict.Refusal], ErrRejected)
+	if verdict.Failure != nil {
+		kind = errors.Join(kind, verdict.Failure)
+	}
+	return nil, &refusedError{kind, verdict.Reason}
 }
 
 // refusedError is a sentinel in the orchestrator's own words.

@@ -13,6 +13,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/lookup"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -24,11 +25,19 @@ const birthGrace = 100 * time.Millisecond
 
 // Wait returns an instance's status once it has ended or is blocked. It rides out NATS outages.
 func (c *Client) Wait(ctx context.Context, id string) (*events.Status, error) {
-	return c.wait(ctx, &awaited{id: id})
+	return Attach(c, durable.Orchestration[struct{}, struct{}]{}, id).Wait(ctx)
 }
 
 // Wait returns the instance's status once it has ended or is blocked.
-func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) { return r.wait(ctx, false) }
+func (r *Run[Out]) Wait(ctx context.Context) (*events.Status, error) {
+	return r.client.decoded(r.intercepted(ctx, false))
+}
+
+func (r *Run[Out]) intercepted(ctx context.Context, outputOnly bool) (*events.Status, error) {
+	return intercept(ctx, r.client, Call{Method: "Wait", Instance: r.ID}, func(ctx context.Context) (*events.Status, error) {
+		return r.wait(ctx, outputOnly)
+	})
+}
 
 func (r *Run[Out]) wait(ctx context.Context, outputOnly bool) (*events.Status, error) {
 	a := &awaited{id: r.ID, firstRun: r.firstRun, outputOnly: outputOnly}
@@ -47,7 +56,7 @@ func (r *Run[Out]) wait(ctx context.Context, outputOnly bool) (*events.Status, e
 // Result waits for the instance's output. If the instance failed, the error is its *events.Failure, which
 // answers errors.Is and errors.As. If it is blocked, the error is ErrBlocked.
 func (r *Run[Out]) Result(ctx context.Context) (output Out, _ error) {
-	status, err := r.wait(ctx, true)
+	status, err := r.intercepted(ctx, true)
 	switch {
 	case err != nil:
 		return output, err
@@ -56,7 +65,7 @@ func (r *Run[Out]) Result(ctx context.Context) (output Out, _ error) {
 	case status.Error != nil:
 		return output, status.Error
 	}
-	if output, err = events.DecodePayload[Out](status.Output); err != nil {
+	if output, err = decodeAs[Out](r.client, status.Output); err != nil {
 		return output, fmt.Errorf("output of %s: %w", status.Name, err)
 	}
 	return output, nil
@@ -114,7 +123,10 @@ func (c *Client) wait(ctx context.Context, a *awaited) (*events.Status, error) {
 // late repeat about an earlier instance with the same id.
 func (a *awaited) read(notice []byte) *events.Status {
 	status, err := codec.Unmarshal[events.Status](notice)
-	if err != nil || status.Abridged && !a.outputOnly || status.FirstRun != a.firstRun && (a.firstRun != "" || !a.unborn) {
+	if err != nil || status.Abridged && (!a.outputOnly || string(status.Output) == "null") || status.FirstRun != a.firstRun && (a.firstRun != "" || !a.unborn) {
+		return nil
+	}
+	if status.Phase == events.Failed { // it may have been rewound since, so the history has the last word
 		return nil
 	}
 	if status.Error != nil {
@@ -151,7 +163,7 @@ func (c *Client) poll(ctx context.Context, a *awaited) (*events.Status, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case status.Phase == events.Pending:
+	case status.Events == 0:
 		a.pending = status.Run
 		return nil, nil
 	case a.firstRun != "" && status.FirstRun != a.firstRun:

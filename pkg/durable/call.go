@@ -13,7 +13,7 @@ import (
 // the code that awaits it, so it retries whether or not anyone does.
 type call struct {
 	run     *run
-	kind    events.Type // TaskScheduled or ChildCreated
+	kind    events.Type // TaskScheduled, ChildCreated or EventSent
 	request events.Data
 	policy  *retry.Policy
 	done    func(output json.RawMessage, err error)
@@ -25,6 +25,8 @@ type call struct {
 	running   bool            // that attempt has no outcome yet
 	timer     int             // position of the pending back-off, or of a child's attempt timeout
 	failure   *events.Failure // of the latest attempt that failed
+	failedAt  int             // position of that failure
+	child     string          // instance id of the latest attempt
 	cancelled bool
 	timedOut  bool // the running child was cancelled for taking too long
 }
@@ -44,39 +46,44 @@ func startCall[In, Out any](ctx *Context, c *call, input In) *Future[Out] {
 		return future.fail(&CallError{Name: name, Cause: badPayload("input of", name, err)})
 	}
 	c.run, c.began = ctx.run, ctx.Now()
+	c.adoptUndone()
+	c.request.Input = c.run.seal(c.request.Input)
 	c.done = func(output json.RawMessage, err error) {
 		if future.fail(err); err != nil {
 			return
 		}
 		future.decode = func() (zero Out, _ error) {
-			value, err := events.DecodePayload[Out](output)
+			value, err := events.DecodePayload[Out](c.run.open(output))
 			if err != nil {
 				return zero, &CallError{Name: name, Attempts: c.attempts, Cause: badPayload("result of", name, err)}
 			}
 			return value, nil
 		}
 	}
-	future.cancel = c.cancel
-	c.try()
-	ctx.scope.add(future)
+	if c.try(); c.kind != events.EventSent && !c.request.Detached { // what is on its way cannot be called back
+		future.cancel = c.cancel
+		ctx.scope.add(future)
+	}
 	return future
 }
 
 func (c *call) try() {
 	r, request := c.run, c.request
+	request.Rewound = c.refresh()
 	c.attempts++
 	request.Attempt, request.Call, request.Previous = c.attempts, c.first, c.failure
 	if c.policy != nil {
-		request.Timeout, request.StartBy = events.Duration(c.policy.AttemptTimeout), c.deadline()
+		request.Timeout, request.StartBy, request.MaxAttempts = events.Duration(c.policy.AttemptTimeout), c.deadline(), c.policy.MaxAttempts
+	}
+	if request.Rewound {
+		request.Child = c.child
 	}
 	if c.kind == events.ChildCreated && request.Child == "" {
 		request.Child = events.ID(r.journal.Run(), r.journal.NextPosition())
 	}
 	command := r.issue(c.kind, request)
-	c.attempt, c.running, c.timedOut = command.Position, true, false
-	if c.first == 0 {
-		c.first = command.Position
-	}
+	c.attempt, c.first, c.child = command.Position, command.CallPosition(), command.Child
+	c.running, c.timedOut, c.request.Input = true, false, command.Input // on replay, only the record has been through the codec
 	r.pending[c.attempt] = c.attemptEnded
 	// A worker times an activity. A child has no worker, so it takes a timer.
 	if c.kind == events.ChildCreated && command.Timeout > 0 {
@@ -103,11 +110,16 @@ func (c *call) attemptEnded(outcome *events.Event) {
 		return
 	}
 	c.stopTimer()
-	if outcome.Type == events.TaskCompleted || outcome.Type == events.ChildCompleted {
+	switch failed := outcome.Failure != nil || outcome.Type == events.TaskFailed || outcome.Type == events.ChildFailed; {
+	case outcome.Rewound && !c.cancelled:
+		c.try()
+		return
+	case !failed:
+		c.run.failures.succeeded = true
 		c.done(outcome.Output, nil)
 		return
 	}
-	switch c.failure = outcome.Failure; {
+	switch c.failure, c.failedAt = outcome.Failure, outcome.Position; {
 	case c.timedOut:
 		c.failure = events.NewFailure(ErrAttemptTimeout)
 	case c.failure == nil:
@@ -120,6 +132,9 @@ func (c *call) attemptEnded(outcome *events.Event) {
 	switch decision, retries := c.decide(); {
 	case retries:
 		backoff := events.Data{Name: c.request.Name, Ref: c.attempt, Attempt: c.attempts + 1, FireAt: c.run.journal.Now().Add(decision.Wait)}
+		if c.policy != nil {
+			backoff.MaxAttempts = c.policy.MaxAttempts
+		}
 		c.timer = c.run.startTimer(backoff, c.backoffEnded).Position
 	case decision.Stop != "":
 		c.giveUp(decision.Stop)
@@ -161,6 +176,7 @@ func (c *call) backoffEnded() {
 	}
 	// After an outage a back-off can end past the timeout.
 	stop := c.recordedStop()
+	c.refresh()
 	if deadline := c.deadline(); !c.run.journal.Replaying() && !deadline.IsZero() && c.run.journal.Now().After(deadline) {
 		stop = retry.OutOfTime
 	}
@@ -177,9 +193,11 @@ func (c *call) giveUp(reason retry.Reason) {
 }
 
 func (c *call) fail(reason retry.Reason) {
-	failed := &CallError{Name: c.request.Name, Attempts: c.attempts, Stopped: reason, Cause: c.failure}
+	failed := &CallError{Name: c.request.Name, Attempts: c.attempts, Stopped: reason, Cause: c.failure, position: c.failedAt}
 	if reason == retry.Cancelled {
 		failed.Cause = cancelledError{c.failure}
+	} else {
+		c.run.failures.note(failed)
 	}
 	c.done(nil, failed)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -24,6 +25,13 @@ type Context struct {
 
 // InstanceID is the instance's id.
 func (c *Context) InstanceID() string { return c.run.journal.Instance() }
+
+// Tags returns a copy of the instance's tags.
+func (c *Context) Tags() map[string]string {
+	tags := make(map[string]string, len(c.run.tags))
+	maps.Copy(tags, c.run.tags)
+	return tags
+}
 
 // Now is the orchestration's clock, in UTC. It stands still between waits, never runs backwards, and
 // shows the same times on replay.
@@ -100,9 +108,10 @@ func SideEffect[T any](ctx *Context, produce func() T) T {
 		if err != nil {
 			panic(badPayload("value of a", "side effect", err))
 		}
+		output = r.seal(output)
 	}
 	// Decoding the record even the first time makes the value the same as on replay.
-	value, err := events.DecodePayload[T](r.issue(events.SideEffectRecorded, events.Data{Output: output}).Output)
+	value, err := events.DecodePayload[T](r.open(r.issue(events.SideEffectRecorded, events.Data{Output: output}).Output))
 	if err != nil {
 		panic(badPayload("value of a", "side effect", err))
 	}

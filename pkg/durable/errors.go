@@ -24,6 +24,12 @@ var (
 	ErrKilledWorker = NewError("durajet.killed-worker", "the task killed its worker five times")
 	// ErrExists is the failure of a start whose instance id is taken.
 	ErrExists = NewError("durajet.exists", "the instance id exists")
+	// ErrUndelivered is the failure of an event that was sent to an unknown or finished instance.
+	ErrUndelivered = NewError("durajet.undelivered", "the event was not delivered")
+	// ErrNoHandler is the error of a query or an update that the instance has no handler for.
+	ErrNoHandler = NewError("durajet.no-handler", "the instance has no handler")
+	// ErrUnanswered is the error of an update whose run ended before its handler returned.
+	ErrUnanswered = NewError(replay.UnansweredKind, "the run ended before it answered the update")
 	// ErrBadPayload is the failure to encode or decode an input, result or event.
 	ErrBadPayload = NewError("durajet.bad-payload", "bad payload")
 )
@@ -43,6 +49,8 @@ type CallError struct {
 	Attempts int
 	Stopped  retry.Reason // why there was no further attempt; empty for a call with no policy
 	Cause    error        `json:"-"` // the last attempt's failure
+
+	position int // of that failure in the history
 }
 
 func (e *CallError) Error() string {

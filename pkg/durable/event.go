@@ -29,7 +29,7 @@ func (e Event[T]) Next(ctx *Context) *Future[T] {
 	future.cancel = func() { future.fail(ErrCancelled) }
 	future.receive = func() {
 		next := ctx.run.mail.take(future.queue)
-		value, err := events.DecodePayload[T](next.Input)
+		value, err := events.DecodePayload[T](ctx.run.open(next.Input))
 		if err != nil {
 			var zero T
 			value, err = zero, badPayload("data of event", e.name, err)
@@ -38,6 +38,16 @@ func (e Event[T]) Next(ctx *Context) *Future[T] {
 		future.order = next.order
 	}
 	return future
+}
+
+// Send raises the event on another instance, once, and in order with the others that this one sends there.
+// It goes whether or not the future is awaited, which fails with ErrUndelivered if that instance has
+// finished or does not start within five seconds.
+func (e Event[T]) Send(ctx *Context, instance string, data T) *Future[struct{}] {
+	if err := events.CheckInstanceID(instance); err != nil {
+		return newFuture[struct{}](ctx).fail(&CallError{Name: e.name, Cause: err})
+	}
+	return startCall[T, struct{}](ctx, &call{kind: events.EventSent, request: events.Data{Name: e.name, Child: instance}}, data)
 }
 
 // mailbox holds the events that the code has not received, by lower-case name.

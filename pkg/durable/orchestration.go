@@ -2,9 +2,11 @@ package durable
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/retry"
@@ -15,6 +17,8 @@ type Orchestration[In, Out any] struct {
 	name    string
 	policy  *retry.Policy
 	childID *string
+	version int
+	tags    map[string]string
 }
 
 // Validator is an input that checks itself. A start is rejected if its input fails the check, or has a
@@ -29,6 +33,25 @@ func NewOrchestration[In, Out any](name string) Orchestration[In, Out] {
 
 // Name is the name that the orchestration is started under.
 func (o Orchestration[In, Out]) Name() string { return o.name }
+
+// Version returns a copy that stands for one version of the code, counted from 1. Bind several to run them
+// side by side; a Bind with no Version is version 1. A start that names no version takes the newest, and the
+// instance stays on it until it continues as new through another Version.
+func (o Orchestration[In, Out]) Version(number int) Orchestration[In, Out] {
+	if o.version = number; number < 1 {
+		panic(fmt.Sprintf("durable: version %d of %s: versions count from 1", number, o.name))
+	}
+	return o
+}
+
+// VersionNumber is the number given to Version, or zero.
+func (o Orchestration[In, Out]) VersionNumber() int { return o.version }
+
+// WithTags returns a copy whose calls as a child have these tags as well as their parent's.
+func (o Orchestration[In, Out]) WithTags(tags map[string]string) Orchestration[In, Out] {
+	o.tags = tags
+	return o
+}
 
 // WithRetry returns a copy whose calls as a child are retried. Each attempt is a new run.
 func (o Orchestration[In, Out]) WithRetry(policy retry.Policy) Orchestration[In, Out] {
@@ -50,18 +73,47 @@ func (o Orchestration[In, Out]) Call(ctx *Context, input In) (Out, error) {
 
 // Start runs the orchestration as a child without waiting for it. The parent's end cancels it.
 func (o Orchestration[In, Out]) Start(ctx *Context, input In) *Future[Out] {
-	c := &call{kind: events.ChildCreated, policy: o.policy, request: events.Data{Name: o.name}}
-	if o.childID != nil {
-		if err := events.CheckInstanceID(*o.childID); err != nil {
-			return newFuture[Out](ctx).fail(&CallError{Name: o.name, Cause: err})
-		}
-		c.request.Child = *o.childID
+	c, err := o.asChild(ctx)
+	if err != nil {
+		return newFuture[Out](ctx).fail(err)
 	}
+	c.policy = o.policy
 	return startCall[In, Out](ctx, c, input)
 }
 
+// StartDetached starts an instance that lives its own life: nothing awaits it, and the caller's end or
+// cancellation does not reach it. It returns the instance's id once the start is accepted.
+func (o Orchestration[In, Out]) StartDetached(ctx *Context, input In) (id string, _ error) {
+	c, err := o.asChild(ctx)
+	if err != nil {
+		return "", err
+	}
+	c.request.Detached = true
+	if _, err := startCall[In, struct{}](ctx, c, input).Await(ctx.Detached()); err != nil {
+		return "", err
+	}
+	return c.child, nil
+}
+
+func (o Orchestration[In, Out]) asChild(ctx *Context) (*call, error) {
+	c := &call{kind: events.ChildCreated, request: events.Data{Name: o.name, Version: o.version, Tags: ctx.run.tags}}
+	var err error
+	if len(o.tags) > 0 {
+		c.request.Tags = ctx.Tags()
+		maps.Copy(c.request.Tags, o.tags)
+		err = events.CheckTags(c.request.Tags)
+	}
+	if o.childID != nil {
+		c.request.Child, err = *o.childID, cmp.Or(err, events.CheckInstanceID(*o.childID))
+	}
+	if err != nil {
+		return nil, &CallError{Name: o.name, Cause: err}
+	}
+	return c, nil
+}
+
 // ContinueAsNew is what the orchestration returns to start over with this input and an empty history.
-// The instance keeps its id, its parent and its unread events.
+// The instance keeps its id, tags, parent and its unread events.
 //
 //	return Counter.ContinueAsNew(sum)
 func (o Orchestration[In, Out]) ContinueAsNew(input In) (zero Out, _ error) {
@@ -69,12 +121,13 @@ func (o Orchestration[In, Out]) ContinueAsNew(input In) (zero Out, _ error) {
 	if err != nil {
 		return zero, badPayload("input of", o.name, err)
 	}
-	return zero, &continuation{o.name, payload}
+	return zero, &continuation{o.name, o.version, payload}
 }
 
 type continuation struct {
-	name  string
-	input json.RawMessage
+	name    string
+	version int
+	input   json.RawMessage
 }
 
 func (c *continuation) Error() string { return c.name + " continues as new" }
@@ -89,7 +142,7 @@ func (o Orchestration[In, Out]) Bind(code func(*Context, In) (Out, error)) Bindi
 		return input, err
 	}
 	return Binding{
-		name: o.name,
+		name: o.name, version: max(o.version, 1),
 		checkInput: func(payload json.RawMessage) error {
 			input, err := decode(payload)
 			if err == nil {

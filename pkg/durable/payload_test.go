@@ -73,14 +73,14 @@ func TestOnlyAnInputThatValidatesItselfRefusesUnknownFields(t *testing.T) {
 	require.NoError(t, err)
 
 	for _, name := range []string{"value", "pointer"} {
-		assert.NoError(t, registry.CheckInput(name, []byte(`{"size":3}`)))
-		assert.ErrorContains(t, registry.CheckInput(name, []byte(`{"size":4}`)), "too big")
-		assert.ErrorContains(t, registry.CheckInput(name, []byte(`{"sise":3}`)), `unknown field "sise"`)
+		assert.NoError(t, registry.CheckInput(name, 0, []byte(`{"size":3}`)))
+		assert.ErrorContains(t, registry.CheckInput(name, 0, []byte(`{"size":4}`)), "too big")
+		assert.ErrorContains(t, registry.CheckInput(name, 0, []byte(`{"sise":3}`)), `unknown field "sise"`)
 	}
-	assert.NoError(t, registry.CheckInput("value", nil))
-	assert.ErrorIs(t, registry.CheckInput("pointer", nil), durable.ErrBadPayload)
-	assert.NoError(t, registry.CheckInput("lenient", []byte(`{"sise":3}`)))
-	assert.ErrorIs(t, registry.CheckInput("lenient", []byte(`"3"`)), durable.ErrBadPayload)
+	assert.NoError(t, registry.CheckInput("value", 0, nil))
+	assert.ErrorIs(t, registry.CheckInput("pointer", 0, nil), durable.ErrBadPayload)
+	assert.NoError(t, registry.CheckInput("lenient", 0, []byte(`{"sise":3}`)))
+	assert.ErrorIs(t, registry.CheckInput("lenient", 0, []byte(`"3"`)), durable.ErrBadPayload)
 }
 
 func TestRegistryRefusesAmbiguousAndNamelessBindings(t *testing.T) {

@@ -24,6 +24,16 @@ type run struct {
 	random   *rand.Rand
 	ids      int
 	skipped  string // names the author's function that is running, if replay will not call it
+
+	tags        map[string]string
+	status      customStatus
+	patches     map[string]bool
+	queries     map[string]handler
+	updates     map[string]updateHandler
+	updating    int
+	failures    failures
+	undone      map[callKey][]*events.Event
+	compensated bool
 }
 
 // ending is the final command, decided when the orchestration's function returns.
@@ -37,7 +47,9 @@ func (r *run) Deliver(input *events.Event) {
 	defer r.blockOnPanic() // a policy's Handle runs here, outside any branch
 	switch input.Type {
 	case events.ExecutionStarted:
-		r.spawn(func() { r.end(r.body(&Context{run: r, scope: &r.root}, input.Input)) })
+		r.start(input)
+	case events.UpdateRequested:
+		r.update(input)
 	case events.EventRaised:
 		r.notify(r.mail.add(input, r.tick()))
 	case events.ExecutionCancelRequested:
@@ -51,17 +63,34 @@ func (r *run) Deliver(input *events.Event) {
 	r.drain()
 }
 
+func (r *run) start(started *events.Event) {
+	r.tags = started.Tags
+	r.spawn(func() {
+		ctx := &Context{run: r, scope: &r.root}
+		if !started.FireAt.IsZero() {
+			if err := ctx.timer(events.Data{FireAt: started.FireAt, Reason: events.ScheduledStart}).Await(ctx); err != nil {
+				r.end(nil, err)
+				return
+			}
+		}
+		r.end(r.body(ctx, r.open(started.Input)))
+	})
+}
+
 func (r *run) end(output json.RawMessage, err error) {
 	next, continues := errors.AsType[*continuation](err)
 	switch {
 	case continues:
-		r.ending = &ending{events.ContinueAsNew, events.Data{Input: next.input}}
+		r.ending = &ending{events.ContinueAsNew, events.Data{Input: next.input, Version: next.version}}
 	case err == nil:
 		r.ending = &ending{events.ExecutionCompleted, events.Data{Output: output}}
 	case r.root.cancelled && errors.Is(err, ErrCancelled):
 		r.ending = &ending{events.ExecutionCancelled, events.Data{Failure: events.NewFailure(err)}}
 	default:
-		r.ending = &ending{events.ExecutionFailed, events.Data{Failure: events.NewFailure(err)}}
+		r.ending = &ending{events.ExecutionFailed, events.Data{Failure: events.NewFailure(err), Cause: r.failures.causeOf(err)}}
+		if r.compensated {
+			r.ending.data.Reason = events.Compensated
+		}
 	}
 	r.frozen = true
 }
@@ -77,6 +106,8 @@ func (r *run) Settle() {
 	} else {
 		end.data.Unread = r.Queues().Unread
 	}
+	// The function may have returned in a step that was only replayed, so this is the time to encode.
+	end.data.Input, end.data.Output, end.data.CustomStatus = r.seal(end.data.Input), r.seal(end.data.Output), r.TakeStatus()
 	r.issue(end.kind, end.data)
 }
 

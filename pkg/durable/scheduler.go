@@ -12,12 +12,13 @@ import (
 
 // scheduler runs the branches of one run, one at a time, in an order that depends only on its inputs.
 type scheduler struct {
-	journal  *replay.Journal
-	live     map[*coroutine]struct{}
-	runnable []*coroutine
-	current  *coroutine
-	frozen   bool // the orchestration's function has returned, so no more code runs
-	closed   bool // the run left memory; only deferred code is still running
+	journal    *replay.Journal
+	live       map[*coroutine]struct{}
+	runnable   []*coroutine
+	current    *coroutine
+	conditions []condition
+	frozen     bool // the orchestration's function has returned, so no more code runs
+	closed     bool // the run left memory; only deferred code is still running
 }
 
 type coroutine struct {
@@ -62,14 +63,15 @@ func (s *scheduler) enqueue(c *coroutine) {
 
 // drain runs coroutines until all of them wait.
 func (s *scheduler) drain() {
-	for i := 0; i < len(s.runnable) && !s.frozen && !s.journal.Stopped(); i++ {
+	for i := 0; !s.frozen && !s.journal.Stopped() && (i < len(s.runnable) || s.wakeSatisfied()); i++ {
 		c := s.runnable[i]
 		c.queued, s.current = false, c
 		if _, alive := c.resume(); !alive {
 			delete(s.live, c)
 		}
+		s.current = nil
 	}
-	s.current, s.runnable = nil, s.runnable[:0]
+	s.runnable = s.runnable[:0]
 }
 
 // listen makes sig wake the current coroutine.

@@ -18,9 +18,11 @@ type Timer struct {
 func (c *Context) After(d time.Duration) *Timer { return c.At(c.Now().Add(d)) }
 
 // At starts a timer that fires at t, or at once if t has passed.
-func (c *Context) At(t time.Time) *Timer {
+func (c *Context) At(t time.Time) *Timer { return c.timer(events.Data{FireAt: t}) }
+
+func (c *Context) timer(request events.Data) *Timer {
 	r, future := c.run, newFuture[struct{}](c)
-	timer := &Timer{future: future, promise: &future.promise, fireAt: t}
+	timer := &Timer{future: future, promise: &future.promise, fireAt: request.FireAt}
 	if err := c.Err(); err != nil {
 		future.fail(err)
 		return timer
@@ -29,7 +31,7 @@ func (c *Context) At(t time.Time) *Timer {
 		r.timers--
 		future.fail(err)
 	}
-	created := r.startTimer(events.Data{FireAt: t}, func() { finish(nil) })
+	created := r.startTimer(request, func() { finish(nil) })
 	r.timers++
 	timer.fireAt = created.FireAt
 	timer.cancel = func() {

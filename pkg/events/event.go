@@ -2,6 +2,7 @@
 package events
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -20,6 +21,8 @@ const (
 	TimerFired               Type = "durajet.TimerFired"
 	ChildCompleted           Type = "durajet.SubOrchestrationInstanceCompleted"
 	ChildFailed              Type = "durajet.SubOrchestrationInstanceFailed"
+	Delivered                Type = "durajet.Delivered" // the answer to an EventSent, or to the start of a detached child
+	UpdateRequested          Type = "durajet.UpdateRequested"
 )
 
 // Commands: what its code decided.
@@ -30,6 +33,9 @@ const (
 	TimerCancelled       Type = "durajet.TimerCancelled"
 	ChildCreated         Type = "durajet.SubOrchestrationInstanceCreated"
 	ChildCancelRequested Type = "durajet.SubOrchestrationInstanceCancelRequested"
+	EventSent            Type = "durajet.EventSent"
+	UpdateCompleted      Type = "durajet.UpdateCompleted"
+	PatchMarked          Type = "durajet.PatchMarked"
 	RetryStopped         Type = "durajet.RetryStopped"
 	SideEffectRecorded   Type = "durajet.SideEffectRecorded"
 	ExecutionCompleted   Type = "durajet.ExecutionCompleted"
@@ -42,6 +48,10 @@ const (
 const (
 	ExecutionBlocked    Type = "durajet.ExecutionBlocked"
 	ExecutionUnblocked  Type = "durajet.ExecutionUnblocked"
+	ExecutionSuspended  Type = "durajet.ExecutionSuspended"
+	ExecutionResumed    Type = "durajet.ExecutionResumed"
+	ExecutionRewound    Type = "durajet.ExecutionRewound" // the events from its Ref up to it are void
+	CustomStatusSet     Type = "durajet.CustomStatusSet"
 	TimerMoved          Type = "durajet.TimerMoved"
 	ExecutionTerminated Type = "durajet.ExecutionTerminated"
 )
@@ -49,7 +59,7 @@ const (
 // IsInput reports whether events of this type are handed to the code.
 func (t Type) IsInput() bool {
 	switch t {
-	case ExecutionStarted, ExecutionCancelRequested, EventRaised:
+	case ExecutionStarted, ExecutionCancelRequested, EventRaised, UpdateRequested:
 		return true
 	default:
 		return t.IsOutcome()
@@ -59,7 +69,7 @@ func (t Type) IsInput() bool {
 // IsOutcome reports whether events of this type close the command that their Ref names.
 func (t Type) IsOutcome() bool {
 	switch t {
-	case TaskCompleted, TaskFailed, TimerFired, ChildCompleted, ChildFailed:
+	case TaskCompleted, TaskFailed, TimerFired, ChildCompleted, ChildFailed, Delivered:
 		return true
 	default:
 		return false
@@ -70,7 +80,8 @@ func (t Type) IsOutcome() bool {
 func (t Type) IsCommand() bool {
 	switch t {
 	case TaskScheduled, TaskCancelRequested, TimerCreated, TimerCancelled, ChildCreated, ChildCancelRequested,
-		RetryStopped, SideEffectRecorded, ExecutionCompleted, ExecutionFailed, ExecutionCancelled, ContinueAsNew:
+		EventSent, UpdateCompleted, PatchMarked, RetryStopped, SideEffectRecorded,
+		ExecutionCompleted, ExecutionFailed, ExecutionCancelled, ContinueAsNew:
 		return true
 	default:
 		return false
@@ -99,7 +110,7 @@ func ID(run string, position int) string { return run + "." + strconv.Itoa(posit
 // Data is an event's CloudEvent data. Each type uses a few of the fields; docs/protocol.md says which.
 // Payloads are omitzero, because the codec's omitempty would also drop {}, [] and "".
 type Data struct {
-	Name    string          `json:"name,omitzero"` // of the orchestration, activity or event
+	Name    string          `json:"name,omitzero"` // of the orchestration, activity, event, update or patch
 	Ref     int             `json:"ref,omitzero"`  // position of the command that this event is about
 	Input   json.RawMessage `json:"input,omitzero"`
 	Output  json.RawMessage `json:"output,omitzero"`
@@ -107,24 +118,46 @@ type Data struct {
 	Reason  string          `json:"reason,omitzero"`
 	FireAt  time.Time       `json:"fireAt,omitzero"`
 
-	Attempt  int       `json:"attempt,omitzero"`
-	Call     int       `json:"call,omitzero"` // on a retry, the position of the first attempt
-	Previous *Failure  `json:"previous,omitzero"`
-	Local    bool      `json:"local,omitzero"`
-	Timeout  Duration  `json:"timeout,omitzero"` // for this attempt, once it runs
-	StartBy  time.Time `json:"startBy,omitzero"` // the attempt does not start after this
-	Child    string    `json:"child,omitzero"`   // instance id of a sub-orchestration
+	Attempt     int       `json:"attempt,omitzero"`
+	MaxAttempts int       `json:"maxAttempts,omitzero"`
+	Call        int       `json:"call,omitzero"` // on a retry, the position of the first attempt
+	Previous    *Failure  `json:"previous,omitzero"`
+	Local       bool      `json:"local,omitzero"`
+	Timeout     Duration  `json:"timeout,omitzero"` // for this attempt, once it runs
+	StartBy     time.Time `json:"startBy,omitzero"` // the attempt does not start after this
+	Child       string    `json:"child,omitzero"`   // instance id of a sub-orchestration, or of the receiver of an event
+	Detached    bool      `json:"detached,omitzero"`
+	// Rewound marks an outcome that only asks for the call to be made again, and the attempt that does so.
+	Rewound bool `json:"rewound,omitzero"`
 
-	Key     string         `json:"key,omitzero"` // tells a repeated start or event from a new one
+	Version      int               `json:"version,omitzero"` // of the orchestration
+	Tags         map[string]string `json:"tags,omitempty"`
+	Trace        string            `json:"traceparent,omitzero"`
+	CustomStatus json.RawMessage   `json:"customStatus,omitzero"`
+
+	Key     string         `json:"key,omitzero"` // tells a repeated start, event or update from a new one
 	Parent  *Parent        `json:"parent,omitzero"`
 	Lineage *Lineage       `json:"lineage,omitzero"`
 	Carried []Raised       `json:"carried,omitempty"` // unread events that pass to the next run
 	Unread  map[string]int `json:"unread,omitempty"`  // at the end, how many events of each name went unread
 
 	Block *Block `json:"block,omitzero"`
-	// Unseen is the position from which a blocked instance's inputs were kept from its code.
+	// Unseen is the position from which inputs were kept from the code, as they are when it is blocked or suspended.
 	Unseen int `json:"unseen,omitzero"`
+	// Cause is the position of the outcome that made an instance fail, if it was one.
+	Cause int `json:"cause,omitzero"`
 }
+
+// The reasons that the engine gives.
+const (
+	// ScheduledStart is the Reason of the timer that holds an instance back until its start time.
+	ScheduledStart = "scheduled start"
+	// Compensated is the Reason of the failure of an instance that has undone its steps.
+	Compensated = "compensated"
+)
+
+// CallPosition is the position of the first attempt of the call that a command belongs to.
+func (e *Event) CallPosition() int { return cmp.Or(e.Call, e.Position) }
 
 // Parent names the call that started a sub-orchestration.
 type Parent struct {
@@ -132,6 +165,7 @@ type Parent struct {
 	Run      string `json:"run"`
 	Position int    `json:"position"`      // of the SubOrchestrationInstanceCreated
 	Call     int    `json:"call,omitzero"` // on a retry, the position of the first attempt
+	Detached bool   `json:"detached,omitzero"`
 }
 
 // Lineage is what a run inherits through continue-as-new.

@@ -1,26 +1,27 @@
 package events
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/base32"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/durajet/durajet/internal/codec"
 )
 
 // Limits on what users hand in.
 const (
-	MaxInstanceID = 256       // bytes
-	MaxName       = 128       // bytes
-	MaxPayload    = 960 << 10 // bytes of JSON; with its envelope it fits a NATS message of 1 MiB
-	MaxNesting    = 1000      // levels of JSON arrays and objects
+	MaxInstanceID = 256      // bytes
+	MaxName       = 128      // bytes
+	MaxPayload    = 64 << 20 // bytes of JSON
+	// MaxInline is the largest payload that travels in a NATS message of 1 MiB. Larger ones go through the object store.
+	MaxInline       = 896 << 10
+	MaxNesting      = 1000     // levels of JSON arrays and objects
+	MaxCustomStatus = 16 << 10 // bytes of JSON
+	MaxTags         = 32
+	MaxTagValue     = 256 // bytes
 )
 
 // CheckName says why name cannot be that of a hub, orchestration, activity or event. The error calls it a what.
@@ -50,59 +51,19 @@ func CheckInstanceID(id string) error {
 	return nil
 }
 
-// CleanPayload checks JSON that a person or another program wrote, and returns it without a byte order
-// mark or surrounding space. No text at all is no payload.
-func CleanPayload(text []byte) (json.RawMessage, error) {
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
-	if len(text) == 0 {
-		return nil, nil
+// CheckTags says why tags cannot be those of an instance.
+func CheckTags(tags map[string]string) error {
+	if len(tags) > MaxTags {
+		return fmt.Errorf("there are %d tags; the limit is %d", len(tags), MaxTags)
 	}
-	if err := CheckPayload(text); err != nil {
-		return nil, err
-	}
-	if !utf8.Valid(text) {
-		return nil, errors.New("not JSON: the text is not UTF-8")
-	}
-	var payload json.RawMessage
-	if err := json.Unmarshal(text, &payload); err != nil {
-		return nil, fmt.Errorf("not JSON: %w", err)
-	}
-	return payload, nil
-}
-
-// EncodePayload turns an input, result or event into JSON, within the limits.
-func EncodePayload[T any](value T) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(&value); err != nil {
-		return nil, err
-	}
-	payload := out.Bytes()[:out.Len()-1] // without Encode's newline
-	return payload, CheckPayload(payload)
-}
-
-// DecodePayload reads an input, result or event. No payload gives the zero value.
-func DecodePayload[T any](payload json.RawMessage) (value T, err error) {
-	if len(payload) > 0 {
-		err = json.Unmarshal(payload, &value)
-	}
-	return value, err
-}
-
-// CheckPayload says which limit a payload is past.
-func CheckPayload(payload []byte) error {
-	if len(payload) > MaxPayload {
-		return fmt.Errorf("payload is too large: %d bytes; the limit is %d KiB", len(payload), MaxPayload>>10)
-	}
-	if bytes.Count(payload, []byte("["))+bytes.Count(payload, []byte("{")) <= MaxNesting {
-		return nil
-	}
-	// JSON that is just shallow enough to parse alone would not parse inside a history.
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(payload), codec.Options)
-	for _, err := tokens.ReadToken(); err == nil; _, err = tokens.ReadToken() {
-		if tokens.StackDepth() > MaxNesting {
-			return fmt.Errorf("payload is nested too deeply; the limit is %d levels", MaxNesting)
+	for _, name := range slices.Sorted(maps.Keys(tags)) {
+		switch value, err := tags[name], CheckName("tag", name); {
+		case err != nil:
+			return err
+		case len(value) > MaxTagValue:
+			return fmt.Errorf("tag %s is %d bytes; the limit is %d", name, len(value), MaxTagValue)
+		case !utf8.ValidString(value):
+			return fmt.Errorf("tag %s is not UTF-8 text", name)
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ func TestCleanPayloadNamesWhatIsWrong(t *testing.T) {
 		"1 2":                                    "not JSON",
 		"\"\xff\"":                               "not UTF-8",
 		nested(events.MaxNesting + 1):            "nested too deeply",
-		strings.Repeat("1", events.MaxPayload+1): "the limit is 960 KiB",
+		strings.Repeat("1", events.MaxPayload+1): "the limit is 64 MiB",
 	} {
 		_, err := events.CleanPayload([]byte(text))
 		assert.ErrorContains(t, err, want)

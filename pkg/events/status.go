@@ -10,7 +10,7 @@ type Phase string
 
 // The phases. The last four are final.
 const (
-	Pending    Phase = "Pending" // its start is stored and no orchestrator has read it yet
+	Pending    Phase = "Pending" // no orchestrator has read its start yet, or its start time is still to come
 	Running    Phase = "Running"
 	Suspended  Phase = "Suspended"
 	Blocked    Phase = "Blocked" // its code does not fit its history, panics, spins or is missing
@@ -32,23 +32,26 @@ func (p Phase) Final() bool {
 
 // Status sums up an instance.
 type Status struct {
-	ID        string          `json:"id"`
-	Name      string          `json:"name"`
-	Phase     Phase           `json:"status"`
-	Input     json.RawMessage `json:"input"`
-	Output    json.RawMessage `json:"output"`
-	Error     *Failure        `json:"error"`
-	Why       string          `json:"why"` // what it waits for, in one sentence; empty once it has ended
-	WaitingOn []Wait          `json:"waitingOn"`
-	Unread    map[string]int  `json:"unreadEvents,omitempty"` // by lower-case name
-	Block     *Block          `json:"block,omitzero"`
-	Parent    string          `json:"parent,omitzero"`
-	Run       string          `json:"run,omitzero"`
-	FirstRun  string          `json:"firstRun,omitzero"` // differs from Run after a continue-as-new
-	Events    int             `json:"events"`
-	CreatedAt time.Time       `json:"createdAt"`
-	UpdatedAt time.Time       `json:"updatedAt"`
-	// Abridged says that Input was left out because the status would not fit a NATS message.
+	ID           string            `json:"id"`
+	Name         string            `json:"name"`
+	Version      int               `json:"version,omitzero"`
+	Phase        Phase             `json:"status"`
+	Input        json.RawMessage   `json:"input"`
+	Output       json.RawMessage   `json:"output"`
+	Error        *Failure          `json:"error"`
+	Why          string            `json:"why"` // what it waits for, in one sentence; empty once it has ended
+	WaitingOn    []Wait            `json:"waitingOn"`
+	Tags         map[string]string `json:"tags,omitempty"`
+	CustomStatus json.RawMessage   `json:"customStatus,omitzero"`
+	Unread       map[string]int    `json:"unreadEvents,omitempty"` // by lower-case name
+	Block        *Block            `json:"block,omitzero"`
+	Parent       string            `json:"parent,omitzero"`
+	Run          string            `json:"run,omitzero"`
+	FirstRun     string            `json:"firstRun,omitzero"` // differs from Run after a continue-as-new
+	Events       int               `json:"events"`
+	CreatedAt    time.Time         `json:"createdAt"`
+	UpdatedAt    time.Time         `json:"updatedAt"`
+	// Abridged says that Input, or Input and Output, were left out because the status would not fit a NATS message.
 	Abridged bool `json:"abridged,omitzero"`
 }
 
@@ -67,11 +70,13 @@ const (
 
 // Wait is one thing that an instance waits on.
 type Wait struct {
-	Kind     WaitKind  `json:"kind"`
-	Summary  string    `json:"summary"` // for people; it can quote users' text
-	Name     string    `json:"name,omitzero"`
-	Position int       `json:"position,omitzero"` // of the command in the history
-	Attempt  int       `json:"attempt,omitzero"`
-	FireAt   time.Time `json:"fireAt,omitzero"`
-	Child    string    `json:"child,omitzero"`
+	Kind        WaitKind  `json:"kind"`
+	Summary     string    `json:"summary"` // for people; it can quote users' text
+	Name        string    `json:"name,omitzero"`
+	Position    int       `json:"position,omitzero"` // of the command in the history
+	Attempt     int       `json:"attempt,omitzero"`
+	MaxAttempts int       `json:"maxAttempts,omitzero"`
+	LastError   string    `json:"lastError,omitzero"` // of the attempt before
+	FireAt      time.Time `json:"fireAt,omitzero"`
+	Child       string    `json:"child,omitzero"`
 }

@@ -61,11 +61,11 @@ func (e *engine) answerStatus(ctx context.Context, request micro.Request, id str
 
 // encodeStatus makes a status fit a NATS message.
 func encodeStatus(status *events.Status) ([]byte, error) {
-	body, err := codec.Marshal(status)
-	if err != nil || len(body) <= events.MaxPayload {
-		return body, err
+	if len(status.Input)+len(status.Output) > events.MaxInline {
+		status = new(*status)
+		if status.Input, status.Abridged = nil, true; len(status.Output) > events.MaxInline {
+			status.Output = nil
+		}
 	}
-	abridged := *status
-	abridged.Input, abridged.Abridged = nil, true
-	return codec.Marshal(&abridged)
+	return codec.Marshal(status)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/spawn"
 )
 
@@ -24,34 +25,37 @@ type cache struct {
 	serving   sync.WaitGroup
 
 	mu     sync.Mutex
-	byID   map[string]*instance
-	idle   list.List // of *instance, most recently used first
+	byID   map[string]*resident
+	idle   list.List // of *resident, most recently used first
 	closed bool
 }
 
-// residence is the part of an instance that belongs to the cache's mutex.
-type residence struct {
-	mailbox   []*letter
+// resident is an instance in memory. The fields after its id belong to the cache's mutex.
+type resident struct {
+	*instance.Instance
+	id string
+
+	mailbox   []*instance.Letter
 	served    bool
 	element   *list.Element
 	bytes     int
 	idleSince time.Time
 }
 
-func newCache(p *partition) *cache { return &cache{partition: p, byID: map[string]*instance{}} }
+func newCache(p *partition) *cache { return &cache{partition: p, byID: map[string]*resident{}} }
 
 // post puts a letter in an instance's mailbox.
-func (c *cache) post(id string, l *letter) {
+func (c *cache) post(id string, l *instance.Letter) {
 	c.mu.Lock()
 	if c.closed {
 		c.mu.Unlock()
-		c.partition.finish(l, false)
+		instance.Finish(false, l)
 		return
 	}
 	defer c.mu.Unlock()
 	i := c.byID[id]
 	if i == nil {
-		i = &instance{partition: c.partition, id: id}
+		i = &resident{Instance: c.partition.owner.Instance(id), id: id}
 		c.byID[id] = i
 	}
 	i.mailbox = append(i.mailbox, l)
@@ -61,34 +65,35 @@ func (c *cache) post(id string, l *letter) {
 		c.serving.Add(1)
 		spawn.Go(func() {
 			defer c.serving.Done()
-			i.serve()
+			c.partition.serve(i)
 		})
 	}
 }
 
 // collect empties an instance's mailbox.
-func (c *cache) collect(i *instance) []*letter {
+func (c *cache) collect(id string) []*instance.Letter {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	i := c.byID[id]
 	letters := i.mailbox
 	i.mailbox = nil
 	return letters
 }
 
 // rest ends an instance's service, unless more letters have come.
-func (c *cache) rest(i *instance) bool {
+func (c *cache) rest(i *resident) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(i.mailbox) > 0 {
 		return false
 	}
 	i.served = false
-	switch {
-	case i.holdsLetters():
-	case !i.worthKeeping():
+	switch now := time.Now(); {
+	case i.HoldsLetters():
+	case !i.WorthKeeping(now.Add(maxIdleTime)):
 		c.evict(i)
 	default:
-		i.bytes, i.idleSince = instanceBytes+i.machine.Footprint(), time.Now()
+		i.bytes, i.idleSince = instanceBytes+i.Footprint(), now
 		i.element = c.idle.PushFront(i)
 		c.partition.cachedBytes.Add(int64(i.bytes))
 		for c.partition.cachedBytes.Load() > int64(c.partition.CacheBytes) && c.idle.Len() > minCached {
@@ -98,12 +103,12 @@ func (c *cache) rest(i *instance) bool {
 	return true
 }
 
-func (c *cache) oldest() *instance {
-	i, _ := c.idle.Back().Value.(*instance)
+func (c *cache) oldest() *resident {
+	i, _ := c.idle.Back().Value.(*resident)
 	return i
 }
 
-func (c *cache) unlist(i *instance) {
+func (c *cache) unlist(i *resident) {
 	if i.element != nil {
 		c.idle.Remove(i.element)
 		i.element = nil
@@ -111,10 +116,10 @@ func (c *cache) unlist(i *instance) {
 	}
 }
 
-func (c *cache) evict(i *instance) {
+func (c *cache) evict(i *resident) {
 	c.unlist(i)
 	delete(c.byID, i.id)
-	i.forget()
+	i.Close()
 }
 
 // keepSweeping evicts instances that have gone to sleep.
@@ -138,8 +143,7 @@ func (c *cache) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, i := range c.byID {
-		i.finishAll(i.mailbox, false)
-		i.releaseHeld(false)
+		instance.Finish(false, i.mailbox...)
 		c.evict(i)
 	}
 }

@@ -122,7 +122,7 @@ func (r rig) appendAsRival(id string, phase events.Phase, e *events.Event) {
 	require.NoError(r.T, err)
 	e.Instance, e.Run, e.Position, e.Time = id, run.Events[0].Run, len(run.Events)+1, time.Now().UTC()
 	turn := history.Turn{Name: run.Name, Phase: phase, Sent: len(run.Events), Inbox: run.Inbox}
-	_, err = history.Append(r.Ctx, r.hub, run.Head, turn, []*events.Event{e}, false)
+	_, err = history.Append(r.Ctx, r.hub, id, run.Head, turn, []*events.Event{e}, false)
 	require.NoError(r.T, err)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -139,11 +140,12 @@ func (c *coordinator) reconcile(ctx context.Context, leaving bool) error {
 		members = append(c.responsive(members), c.id)
 	}
 	slices.Sort(members)
-	share := assign(members, len(table.Leases))
-	c.stopDuties(func(i int) bool { return share[i] != c.id || table.Leases[i].Owner != c.id || c.duties[i].ended() })
-
 	moved, advanced := !slices.Equal(members, table.Members), false
 	table.Members = members
+	c.groupByBuild(table)
+	share := shares(table)
+	c.stopDuties(func(i int) bool { return share[i] != c.id || table.Leases[i].Owner != c.id || c.duties[i].ended() })
+
 	for i, before := range table.Leases {
 		lease := &table.Leases[i]
 		if floor := c.floors[i]; floor != nil && floor.value().Cursor > lease.Cursor {
@@ -210,7 +212,7 @@ func (c *coordinator) start(ctx context.Context, lease int, from hub.Progress) {
 		} else {
 			err = c.servePartition(ctx, lease, floor)
 		}
-		if ctx.Err() == nil && c.hub.Conn.IsConnected() {
+		if ctx.Err() == nil && c.hub.Conn.IsConnected() && !errors.Is(err, instance.ErrHandedOver) {
 			c.log.Warn("a duty stopped and will start again", "lease", lease, "error", err)
 		}
 	}()

@@ -1,5 +1,5 @@
 // Package orchestrator is the role that runs orchestrations. Replicas share a hub's partitions among
-// themselves; run as many as you like, all with the same code.
+// themselves; run as many as you like, with the same code except during a deploy.
 package orchestrator
 
 import (
@@ -8,15 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/notices"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/replay"
@@ -52,6 +54,9 @@ type Config struct {
 	LocalConcurrency int
 	// DrainTimeout is how long local activities have to finish once the context ends.
 	DrainTimeout time.Duration
+	// Build tells this replica's code from that of others during a rolling deploy. Empty means a checksum of
+	// the program and its versions.
+	Build string
 	// Logger takes the engine's log and the orchestrations'. Nil means slog.Default.
 	Logger *slog.Logger
 	// Ready, if set, is called once the orchestrator has joined its hub.
@@ -86,6 +91,9 @@ func (c Config) Run(ctx context.Context, nc *nats.Conn, bindings ...durable.Bind
 // engine is what the partitions of one replica share.
 type engine struct {
 	Config
+	history.Store
+	process    *instance.Process
+	parcels    *semaphore.Weighted
 	id         string
 	log        *slog.Logger
 	hub        *hub.Hub
@@ -99,8 +107,6 @@ type engine struct {
 
 	cachedBytes atomic.Int64  // of the idle instances of all partitions
 	routed      atomic.Uint64 // the intake is known to be in the inbox up to here
-	waryUntil   atomic.Int64  // see isNew
-	stuck       sync.Map      // instance id to *events.Block, for code that must not be run again in this process
 }
 
 func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.Binding) (_ *engine, err error) {
@@ -111,7 +117,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	c.TurnTimeout = cmp.Or(c.TurnTimeout, DefaultTurnTimeout)
 	c.LocalConcurrency = cmp.Or(c.LocalConcurrency, DefaultLocalConcurrency)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, DefaultDrainTimeout)
-	e := &engine{Config: c, id: nuid.Next(), localSlots: map[string]chan struct{}{}}
+	e := &engine{Config: c, id: nuid.Next(), parcels: semaphore.NewWeighted(parcelTurns), localSlots: map[string]chan struct{}{}}
 	e.log = cmp.Or(c.Logger, slog.Default()).With("hub", c.Hub)
 	if e.registry, err = durable.NewRegistry(e.log, bindings...); err != nil {
 		return nil, err
@@ -119,6 +125,12 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	if len(e.registry.Orchestrations()) == 0 {
 		return nil, errors.New("an orchestrator needs at least one orchestration: pass its Bind")
 	}
+	if e.Build == "" {
+		if e.Build, err = buildID(e.registry); err != nil {
+			return nil, err
+		}
+	}
+	e.process = &instance.Process{Registry: e.registry, MaxEvents: c.MaxEvents, Log: e.log}
 	for _, name := range e.registry.Activities() {
 		e.localSlots[name] = make(chan struct{}, c.LocalConcurrency)
 	}
@@ -126,6 +138,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 		return nil, err
 	}
 	e.notices = notices.New(e.hub)
+	e.Store = history.StoreOf(e.hub)
 	e.hub.Tasks.JoinWith(e.packer.Join)
 	if e.partitions, err = e.hub.Partitions(ctx, c.Partitions); err != nil {
 		return nil, err

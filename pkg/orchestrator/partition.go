@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
@@ -32,54 +33,24 @@ const (
 type partition struct {
 	*engine
 	number    int
-	since     time.Time
 	floor     *floor
 	window    *semaphore.Weighted
-	parked    atomic.Int64 // bytes of events that wait for their instance's start
-	backlog   uint64       // last inbox sequence at the takeover
+	owner     *instance.Owner
 	scheduler *timers.Scheduler
 	instances *cache
-	holders   *holders
 
 	reading context.Context // ends when the partition is to be given up
 	working context.Context // ends a little later, once the turns in progress have had their time
 	fail    context.CancelCauseFunc
 }
 
-// letter is anything that an instance must attend to.
-type letter struct {
-	*mail.Message // the input, if there is one
-	kind          letterKind
-	inbox         uint64    // its sequence there
-	at            time.Time // when it was stored, or is due
-	claim         *claim
-	// leave, if set, makes room for another letter of its source.
-	leave func()
-	// cause says that the letter comes again unless done is called, and so can bring its instance back.
-	cause bool
-	// done acknowledges the letter. With false, the partition was given up first.
-	done func(ok bool)
-
-	admitted bool      // a turn with it may have been stored
-	parkedAt time.Time // when it began to wait for its instance's start
-}
-
-type letterKind int
-
-const (
-	inputLetter letterKind = iota
-	claimLetter
-	wakeLetter   // the instance is pinned: load it, and try it again if it is blocked
-	holdLetter   // a cause has been held for long enough
-	expiryLetter // events that were parked by its time have waited long enough
-)
-
 func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (err error) {
-	p := &partition{engine: e, number: number, since: time.Now(), floor: floor, window: semaphore.NewWeighted(windowBytes), holders: newHolders()}
+	p := &partition{engine: e, number: number, floor: floor, window: semaphore.NewWeighted(windowBytes)}
 	p.instances = newCache(p)
 	if p.scheduler, err = e.timers.Take(ctx, number); err != nil {
 		return err
 	}
+	p.owner = &instance.Owner{Process: e.process, Host: p, Epoch: p.scheduler.Epoch(), Since: time.Now()}
 	ctx, p.fail = context.WithCancelCause(ctx)
 	defer p.fail(nil)
 	group, reading := errgroup.WithContext(ctx)
@@ -94,11 +65,13 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (
 		stopWork()
 	}()
 
-	requests, err := p.serveWorkers()
-	if err != nil {
-		return err
+	for _, serve := range []func() (*nats.Subscription, error){p.serveWorkers, p.serveQueries} {
+		requests, err := serve()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = requests.Drain() }() // so that every request gets an answer
 	}
-	defer func() { _ = requests.Drain() }() // so that every request gets an answer
 	group.Go(func() error { return p.readInbox(reading) })
 	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
 	group.Go(func() error { return p.wakePinned(reading) })
@@ -113,7 +86,7 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	_ = p.awaitRouter(brief)
 	cancel()
-	if p.backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
+	if p.owner.Backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
 		return err
 	}
 	read := p.floor.value()
@@ -139,12 +112,15 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 	})
 }
 
-func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *letter {
-	l := &letter{Message: m, inbox: raw.Sequence, at: raw.Time, cause: true}
+func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *instance.Letter {
+	l := &instance.Letter{Message: m, Inbox: raw.Sequence, At: raw.Time, Cause: true}
 	if m.Intake != 0 {
-		l.at = m.Stored
+		l.At = m.Stored
 	}
-	l.done = func(ok bool) {
+	l.Done = func(ok bool) {
+		if ok && m.Object != "" {
+			_ = p.hub.Objects.Delete(p.working, m.Object) // or else it is swept later
+		}
 		if ok {
 			p.floor.finish(t)
 		}
@@ -153,34 +129,21 @@ func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *le
 }
 
 // postBounded posts a letter once the window has room for it.
-func (p *partition) postBounded(ctx context.Context, id string, l *letter, size int) error {
+func (p *partition) postBounded(ctx context.Context, id string, l *instance.Letter, size int) error {
 	weight := int64(min(size+letterBytes, windowBytes))
 	if err := p.window.Acquire(ctx, weight); err != nil {
 		return err
 	}
-	l.leave = func() { p.window.Release(weight) }
+	l.Leave = func() { p.window.Release(weight) }
 	p.instances.post(id, l)
 	return nil
 }
 
-func (l *letter) leaveWindow() {
-	if l.leave != nil {
-		l.leave()
-		l.leave = nil
-	}
-}
-
-func (p *partition) finish(l *letter, ok bool) {
-	l.leaveWindow()
-	if l.done != nil {
-		l.done(ok)
-	}
-}
-
-func (p *partition) finishAll(letters []*letter, ok bool) {
-	for _, l := range letters {
-		p.finish(l, ok)
-	}
+// wakePinned gives each pinned instance a turn with this owner and this build.
+func (p *partition) wakePinned(ctx context.Context) error {
+	return p.scheduler.EachPinned(ctx, func(id string) error {
+		return p.postBounded(ctx, id, &instance.Letter{Kind: instance.Wake}, windowBytes/64)
+	})
 }
 
 func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg, verdict mail.Verdict) error {
@@ -214,10 +177,10 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 	}
 	for _, timer := range due {
 		run, position, _ := events.ParseID(timer.ID) // a malformed id matches no open timer
-		p.instances.post(timer.Instance, &letter{
+		p.instances.post(timer.Instance, &instance.Letter{
 			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
-			at:      timer.FireAt, cause: timer.Stored, leave: timer.Taken,
-			done: func(ok bool) {
+			At:      timer.FireAt, Cause: timer.Stored, Leave: timer.Taken,
+			Done: func(ok bool) {
 				if ok {
 					timer.Done()
 				}

@@ -67,9 +67,9 @@ func (e *engine) forward(ctx context.Context, batch []*stream.Msg) error {
 		var msg *nats.Msg
 		m, err := mail.Parse(e.hub.Subjects, raw)
 		if err == nil {
-			msg, err = m.ToInbox(e.hub.Subjects, e.partitions)
-		}
-		if err == nil {
+			if msg, err = m.ToInbox(ctx, e.hub, e.partitions); err != nil {
+				return err
+			}
 			forwarded = append(forwarded, msg)
 			continue
 		}

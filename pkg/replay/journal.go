@@ -1,8 +1,10 @@
 package replay
 
 import (
+	"encoding/json"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,14 +19,20 @@ type Program interface {
 	Settle()
 	// Queues says which events the code waits for and which it has not read.
 	Queues() EventQueues
+	// TakeStatus returns the custom status if the code has changed it since the last call, or else nil.
+	TakeStatus() json.RawMessage
+	// Query answers a question about the code's state, and changes nothing.
+	Query(name string, input json.RawMessage) (json.RawMessage, error)
+	// CheckUpdate says why the code would not take an update.
+	CheckUpdate(name string, input json.RawMessage) error
 	// Close frees the code without recording anything more. It does not wait for the code.
 	Close()
 }
 
 // Catalog is the orchestrations of one build.
 type Catalog interface {
-	// Program returns new code for a run, or nil if the build has no such orchestration.
-	Program(name string, journal *Journal) Program
+	// Program returns new code for a run, or nil if the build lacks that version of the orchestration.
+	Program(name string, version int, journal *Journal) Program
 }
 
 // Journal is a program's only view of the world. On replay it checks each command against the history;
@@ -39,6 +47,7 @@ type Journal struct {
 	limit         int
 	fault         *events.Block
 	watch         *Watch
+	state         *State
 }
 
 // Watch lets another goroutine see whether code is making progress, and give up on it.
@@ -71,6 +80,14 @@ func (j *Journal) Peek() *events.Event {
 		return nil
 	}
 	return j.recorded[0]
+}
+
+// Undone lists, in order, the calls that a rewind made void and that the code has not made again.
+func (j *Journal) Undone() []*events.Event { return j.state.undoneCalls() }
+
+// RewoundSince reports whether the run was rewound between a position and the next command.
+func (j *Journal) RewoundSince(position int) bool {
+	return slices.ContainsFunc(j.state.rewinds, func(at int) bool { return position < at && at < j.next })
 }
 
 // NextPosition is the position that the next command takes.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -18,13 +19,15 @@ const (
 	StartChild
 	CancelChild
 	TerminateChild
+	SendEvent
+	AnswerUpdate
 	ReportEnd
 )
 
 // Effect is an action that a history calls for.
 type Effect struct {
 	Action  Action
-	Subject *events.Event // the task, timer or child; for ReportEnd, the final event
+	Subject *events.Event // the command; for ReportEnd, the final event
 	Cause   int           // position of the event that calls for it
 }
 
@@ -35,6 +38,7 @@ func (s *State) queueEffects(e *events.Event) {
 	}
 	stop := func(c *events.Event) {
 		switch {
+		case IsDelivery(c):
 		case c.Type == events.TaskScheduled:
 			queue(CancelTask, c)
 		case c.Type == events.TimerCreated:
@@ -52,6 +56,17 @@ func (s *State) queueEffects(e *events.Event) {
 		queue(SetTimer, e)
 	case events.ChildCreated:
 		queue(StartChild, e)
+	case events.EventSent:
+		queue(SendEvent, e)
+	case events.UpdateCompleted:
+		queue(AnswerUpdate, e)
+	case events.ExecutionRewound: // the end that it undoes sent or stopped everything
+		s.outbox = nil
+		for _, c := range s.openCommands() {
+			if c.Type == events.TimerCreated {
+				queue(SetTimer, c)
+			}
+		}
 	case events.TaskCancelRequested, events.TimerCancelled, events.TimerMoved, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
 			stop(c.Event)
@@ -59,6 +74,9 @@ func (s *State) queueEffects(e *events.Event) {
 	case events.ExecutionCompleted, events.ExecutionFailed, events.ExecutionCancelled, events.ExecutionTerminated, events.ContinueAsNew:
 		for _, c := range s.openCommands() {
 			stop(c)
+		}
+		for _, position := range slices.Sorted(maps.Keys(s.updates)) {
+			queue(AnswerUpdate, Unanswered(s.updates[position]))
 		}
 		if e.Type != events.ContinueAsNew {
 			queue(ReportEnd, e)
@@ -71,7 +89,7 @@ func (s *State) queueEffects(e *events.Event) {
 // Volatile commands are never stored anywhere, so those that are still open stay.
 func (s *State) MarkSent(position int) {
 	s.outbox = slices.DeleteFunc(s.outbox, func(e Effect) bool {
-		return e.Cause <= position && (e.Cause != e.Subject.Position || !IsVolatile(e.Subject) || s.moot(e))
+		return e.Cause <= position && (e.Action != RunTask && e.Action != SetTimer || !IsVolatile(e.Subject) || s.moot(e))
 	})
 }
 
@@ -89,8 +107,8 @@ func (s *State) TakeEffects() []Effect {
 
 func (s *State) moot(e Effect) bool {
 	switch e.Action {
-	case RunTask, SetTimer, StartChild:
-		return s.Ended != nil || s.open[e.Subject.Position] == nil
+	case RunTask, SetTimer, StartChild, SendEvent:
+		return s.Ended != nil && !IsDelivery(e.Subject) || s.open[e.Subject.Position] == nil
 	case CancelTask, CancelChild, TerminateChild:
 		return s.open[e.Subject.Position] == nil
 	default:
@@ -98,28 +116,52 @@ func (s *State) moot(e Effect) bool {
 	}
 }
 
-// ChildStart returns the ExecutionStarted that a SubOrchestrationInstanceCreated asks for.
-func ChildStart(created *events.Event) *events.Event {
+// UnansweredKind is the kind of the failure of an update whose run ended before its handler did.
+const UnansweredKind = "durajet.unanswered"
+
+// Unanswered is the answer to an update whose run ended before its handler did.
+func Unanswered(update *events.Event) *events.Event {
+	failure := &events.Failure{Message: "the run ended before it answered the update", Chain: []events.Link{{Kind: UnansweredKind}}}
+	return &events.Event{Type: events.UpdateCompleted, Data: events.Data{Name: update.Name, Ref: update.Position, Key: update.Key, Failure: failure}}
+}
+
+// Sender names a command to the instance that it reaches.
+func Sender(command *events.Event) *events.Parent {
+	return &events.Parent{Instance: command.Instance, Run: command.Run, Position: command.Position, Call: command.Call, Detached: command.Detached}
+}
+
+// ChildStart returns the ExecutionStarted that a SubOrchestrationInstanceCreated of this run asks for.
+func (s *State) ChildStart(created *events.Event) *events.Event {
 	return &events.Event{
 		Type: events.ExecutionStarted, Instance: created.Child, Run: ChildRun(created),
 		Data: events.Data{
-			Name: created.Name, Input: created.Input,
-			Parent: &events.Parent{Instance: created.Instance, Run: created.Run, Position: created.Position, Call: created.Call},
+			Name: created.Name, Version: created.Version, Input: created.Input, Parent: Sender(created),
+			Tags: created.Tags, Trace: s.Started.Trace, Rewound: created.Rewound,
 		},
 	}
 }
 
 // ChildRun is the first run of the child that a SubOrchestrationInstanceCreated starts.
-func ChildRun(created *events.Event) string { return events.DeriveID("child", created.ID()) }
+func ChildRun(created *events.Event) string { return childRun(created.Run, created.Position) }
+
+func childRun(run string, position int) string {
+	return events.DeriveID("child", events.ID(run, position))
+}
 
 // ChildOutcome returns the input that tells a parent how its child ended. A nil failure is success.
 func ChildOutcome(parent *events.Parent, output []byte, failure *events.Failure) *events.Event {
-	outcome := &events.Event{
-		Type: events.ChildCompleted, Instance: parent.Instance, Run: parent.Run,
-		Data: events.Data{Ref: parent.Position, Output: output, Failure: failure},
-	}
 	if failure != nil {
-		outcome.Type = events.ChildFailed
+		return reply(events.ChildFailed, parent, events.Data{Failure: failure})
 	}
-	return outcome
+	return reply(events.ChildCompleted, parent, events.Data{Output: output})
+}
+
+// Receipt returns the input that tells a sender what became of its delivery. A nil failure is success.
+func Receipt(sender *events.Parent, failure *events.Failure) *events.Event {
+	return reply(events.Delivered, sender, events.Data{Failure: failure})
+}
+
+func reply(kind events.Type, to *events.Parent, data events.Data) *events.Event {
+	data.Ref = to.Position
+	return &events.Event{Type: kind, Instance: to.Instance, Run: to.Run, Data: data}
 }

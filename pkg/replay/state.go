@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,9 +19,14 @@ type State struct {
 	Started *events.Event
 	Ended   *events.Event // the final event, or a ContinueAsNew
 	Blocked *events.Event // the ExecutionBlocked that still holds
-	Length  int
-	Clock   time.Time
-	Events  EventQueues
+	// Suspended is the ExecutionSuspended that still holds.
+	Suspended *events.Event
+	// Parent is the call that awaits the instance, or that started it detached.
+	Parent       *events.Parent
+	CustomStatus json.RawMessage
+	Length       int
+	Clock        time.Time
+	Events       EventQueues
 
 	open      map[int]*command // by position; once the run has ended, what it left open
 	cancelled *events.Event    // the ExecutionCancelRequested
@@ -30,6 +36,16 @@ type State struct {
 	volatile  int
 	keys      []string
 	outbox    []Effect
+	unseen    int                   // the position from which inputs are kept from the code, if they are
+	startsAt  int                   // position of the timer of a scheduled start
+	updates   map[int]*events.Event // those with no answer, by position
+
+	lastFailure map[int]*events.Failure // by the position of the attempt
+
+	rewinds []int              // positions
+	undone  map[int]undoneCall // by the position of the first attempt
+	begun   map[int]bool       // those of them that the code has made again, or was in the middle of
+	owed    []*events.Event
 }
 
 // EventQueues is the one thing about a run that only its code knows. It is stored beside each turn.
@@ -41,6 +57,8 @@ type EventQueues struct {
 type command struct {
 	*events.Event
 	cancelled bool
+	moved     bool
+	lastError *events.Failure // before a back-off
 }
 
 // Fold reads a run's history.
@@ -50,8 +68,18 @@ func Fold(history []*events.Event, queues EventQueues) (*State, error) {
 		if e.Position != i+1 || e.Run != history[0].Run || (i == 0) != (e.Type == events.ExecutionStarted) {
 			return nil, fmt.Errorf("history has %s %s where position %d belongs", e.Type, e.ID(), i+1)
 		}
-		if e.Type == events.ExecutionBlocked && (e.Block == nil || e.Unseen < 1 || e.Unseen > e.Position) {
+		if e.Type == events.ExecutionBlocked && (e.Block == nil || e.Unseen < 1) || e.Unseen < 0 || e.Unseen > e.Position ||
+			isRewound(e) && (e.Ref < 2 || e.Ref >= e.Position) || e.Type == events.ExecutionSuspended && e.Unseen < 1 {
 			return nil, fmt.Errorf("history has a malformed %s at position %d", e.Type, e.Position)
+		}
+	}
+	left := standing(history)
+	for i, e := range left {
+		if isRewound(e) {
+			s.undone, s.begun, s.owed = callsOf(history[:e.Position-1]), map[int]bool{}, nil
+			for _, earlier := range left[:i] {
+				s.begun[earlier.CallPosition()] = s.begun[earlier.CallPosition()] || earlier.Type.IsCommand()
+			}
 		}
 		s.apply(e)
 	}
@@ -70,36 +98,86 @@ func (s *State) apply(e *events.Event) {
 	}
 	switch e.Type {
 	case events.ExecutionStarted:
-		s.Started, s.open = e, map[int]*command{}
+		s.Started, s.Parent, s.CustomStatus, s.open = e, e.Parent, e.CustomStatus, map[int]*command{}
 		if e.Lineage != nil {
 			s.keys = slices.Clip(e.Lineage.Keys)
 		}
-	case events.TaskScheduled, events.ChildCreated:
+	case events.TaskScheduled, events.ChildCreated, events.EventSent:
 		s.open[e.Position] = &command{Event: e}
 		s.calls++
+		s.redo(e)
 	case events.TimerCreated:
-		s.open[e.Position] = &command{Event: e}
+		if s.open[e.Position] = (&command{Event: e}); e.Reason == events.ScheduledStart {
+			s.startsAt = e.Position
+		} else if e.Attempt > 0 {
+			s.open[e.Position].lastError = s.lastFailure[e.Ref]
+			delete(s.lastFailure, e.Ref)
+		}
 		at := sort.Search(len(s.timers), func(i int) bool { return s.timers[i].FireAt.After(e.FireAt) })
 		s.timers = slices.Insert(s.timers, at, e)
-	case events.TaskCompleted, events.TaskFailed, events.TimerFired, events.TimerCancelled, events.ChildCompleted, events.ChildFailed:
+	case events.TaskFailed, events.ChildFailed:
+		s.noteFailure(e)
+		s.close(e.Ref)
+	case events.TaskCompleted, events.TimerFired, events.TimerCancelled, events.ChildCompleted, events.Delivered:
 		s.close(e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
 			c.cancelled = true
 		}
-	case events.EventRaised:
+	case events.EventRaised, events.UpdateRequested:
 		if e.Key != "" {
 			s.keys = append(s.keys[max(0, len(s.keys)-RecentKeys+1):], e.Key)
 		}
+		if e.Type == events.UpdateRequested {
+			if s.updates == nil {
+				s.updates = map[int]*events.Event{}
+			}
+			s.updates[e.Position] = e
+		}
+	case events.UpdateCompleted:
+		delete(s.updates, e.Ref)
 	case events.ExecutionCancelRequested:
 		s.cancelled = e
-	case events.ExecutionBlocked:
-		s.Blocked = e
-	case events.ExecutionUnblocked:
-		s.Blocked = nil
-	case events.ExecutionCompleted, events.ExecutionFailed, events.ExecutionCancelled, events.ExecutionTerminated, events.ContinueAsNew:
-		s.Ended, s.Blocked = e, nil
 	default:
+		s.applyNote(e)
+	}
+}
+
+func (s *State) applyNote(e *events.Event) {
+	switch e.Type {
+	case events.TimerMoved:
+		if c := s.open[e.Ref]; c != nil {
+			c.moved = true
+		}
+	case events.CustomStatusSet:
+		s.CustomStatus = e.CustomStatus
+	case events.ExecutionBlocked:
+		s.Blocked, s.unseen = e, e.Unseen
+	case events.ExecutionUnblocked:
+		s.Blocked, s.unseen = nil, 0
+	case events.ExecutionSuspended:
+		s.Suspended, s.unseen = e, e.Unseen
+	case events.ExecutionResumed:
+		if s.Suspended = nil; s.Blocked == nil {
+			s.unseen = 0
+		}
+	case events.ExecutionRewound:
+		s.Parent, s.rewinds = e.Parent, append(s.rewinds, e.Position)
+	case events.ExecutionCompleted, events.ExecutionFailed, events.ExecutionCancelled, events.ExecutionTerminated, events.ContinueAsNew:
+		if s.Ended, s.Blocked, s.Suspended, s.unseen = e, nil, nil, e.Unseen; e.CustomStatus != nil {
+			s.CustomStatus = e.CustomStatus
+		}
+	default:
+	}
+}
+
+// noteFailure keeps a failure until the back-off that follows it is recorded.
+func (s *State) noteFailure(outcome *events.Event) {
+	if c := s.open[outcome.Ref]; c != nil && c.Attempt < c.MaxAttempts {
+		if s.lastFailure == nil {
+			s.lastFailure = map[int]*events.Failure{}
+		}
+		s.lastFailure[outcome.Ref] = outcome.Failure
 	}
 }
 
@@ -123,6 +201,17 @@ func (s *State) FirstRun() string {
 		return s.Started.Lineage.FirstRun
 	}
 	return s.Started.Run
+}
+
+// Is reports whether a start that names this run is the one that the instance runs for.
+func (s *State) Is(run string) bool { return slices.Contains(s.Starts(), run) }
+
+// Starts lists the runs that the instance's starts named. A child that its parent has rewound has two.
+func (s *State) Starts() []string {
+	if s.Parent == nil {
+		return []string{s.FirstRun()}
+	}
+	return slices.Compact([]string{s.FirstRun(), childRun(s.Parent.Run, s.Parent.Position)})
 }
 
 func (s *State) createdAt() time.Time {
@@ -183,6 +272,17 @@ func (s *State) AsleepPast(t time.Time) bool {
 // LeftWorkOpen reports whether the run ended while a task, timer or child had no outcome.
 func (s *State) LeftWorkOpen() bool { return s.Ended != nil && len(s.open) > 0 }
 
+// OpenActivities names the activities that have a dispatched task with no outcome.
+func (s *State) OpenActivities() (names []string) {
+	for _, c := range s.open {
+		if c.Type == events.TaskScheduled && !c.Local {
+			names = append(names, c.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Wants reports whether an input is news to this run: not a repeat, and not the outcome of something
 // that is closed or belongs to another run.
 func (s *State) Wants(input *events.Event) bool {
@@ -191,8 +291,12 @@ func (s *State) Wants(input *events.Event) bool {
 		return false
 	case input.Type.IsOutcome():
 		open, _ := s.Open(input.Run, input.Ref)
-		return open != nil && open.Type == commandOf(input.Type)
-	case input.Type == events.EventRaised:
+		return open != nil && closes(input.Type, open)
+	case input.Type == events.ExecutionSuspended:
+		return s.Suspended == nil
+	case input.Type == events.ExecutionResumed:
+		return s.Suspended != nil
+	case input.Type == events.EventRaised || input.Type == events.UpdateRequested:
 		return !s.HasKey(input.Key)
 	case input.Type == events.ExecutionCancelRequested:
 		return s.cancelled == nil
@@ -204,34 +308,20 @@ func (s *State) Wants(input *events.Event) bool {
 // HasKey reports whether one of the instance's recent events had this key.
 func (s *State) HasKey(key string) bool { return key != "" && slices.Contains(s.keys, key) }
 
-func commandOf(outcome events.Type) events.Type {
-	switch outcome {
-	case events.TimerFired:
-		return events.TimerCreated
-	case events.ChildCompleted, events.ChildFailed:
-		return events.ChildCreated
+func closes(outcome events.Type, command *events.Event) bool {
+	switch {
+	case IsDelivery(command):
+		return outcome == events.Delivered
+	case command.Type == events.TimerCreated:
+		return outcome == events.TimerFired
+	case command.Type == events.ChildCreated:
+		return outcome == events.ChildCompleted || outcome == events.ChildFailed
 	default:
-		return events.TaskScheduled
+		return outcome == events.TaskCompleted || outcome == events.TaskFailed
 	}
 }
 
-// Continuing reports whether the run ended with a continue-as-new, so that NextRun is due.
-func (s *State) Continuing() bool { return s.Ended != nil && s.Ended.Type == events.ContinueAsNew }
-
-// NextRun returns the first inputs of the run that follows a continue-as-new.
-func (s *State) NextRun() []*events.Event {
-	inputs := []*events.Event{{
-		Type: events.ExecutionStarted, Instance: s.Started.Instance, Run: events.DeriveID("next", s.Started.Run),
-		Data: events.Data{
-			Name: s.Started.Name, Input: s.Ended.Input, Parent: s.Started.Parent, Key: s.Started.Key,
-			Lineage: &events.Lineage{FirstRun: s.FirstRun(), CreatedAt: s.createdAt(), Keys: s.keys},
-		},
-	}}
-	for _, raised := range s.Ended.Carried {
-		inputs = append(inputs, &events.Event{Type: events.EventRaised, Data: events.Data{Name: raised.Name, Input: raised.Input}})
-	}
-	if s.cancelled != nil {
-		inputs = append(inputs, &events.Event{Type: events.ExecutionCancelRequested, Data: s.cancelled.Data})
-	}
-	return inputs
+// IsDelivery reports whether a command is done once another instance has taken it: an event, or a detached start.
+func IsDelivery(command *events.Event) bool {
+	return command.Type == events.EventSent || command.Detached
 }

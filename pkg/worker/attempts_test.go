@@ -175,7 +175,7 @@ func TestAResultPastALimitFailsByNameAndIsNotRetried(t *testing.T) {
 	assert.Len(t, testenv.OfType(e.History("id"), events.TaskScheduled), 1)
 }
 
-func TestTheLargestInputIsRetriedAfterAHugeError(t *testing.T) {
+func TestTheLargestInlineInputIsRetriedAfterAHugeError(t *testing.T) {
 	t.Parallel()
 	e := testenv.Serve(t, flow.Bind(step.WithRetry(thrice).Call), step.Bind(func(ctx context.Context, text string) (string, error) {
 		if activity.Info(ctx).Number == 1 {
@@ -183,7 +183,7 @@ func TestTheLargestInputIsRetriedAfterAHugeError(t *testing.T) {
 		}
 		return text, nil
 	}))
-	input := strings.Repeat("x", events.MaxPayload-2)
+	input := strings.Repeat("x", events.MaxInline-2)
 	assert.Len(t, resultOf(e, testenv.Start(e, flow, input)), len(input))
 }
 

@@ -44,6 +44,9 @@ func (q *queue) unpack(msg *nats.Msg) (d *delivery, err error) {
 	if err == nil && (d.unsettled == 0 || d.unsettled != len(d.owners) || slices.ContainsFunc(d.tasks, foreign) || slices.ContainsFunc(d.owners, noOwner)) {
 		err = errors.New("it is not a TaskScheduled of this activity with an owner")
 	}
+	if parcel := msg.Header.Get(hub.ObjectHeader); err == nil && parcel != "" {
+		err = hub.CheckParcelName(parcel)
+	}
 	return d, err
 }
 

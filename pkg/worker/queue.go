@@ -224,7 +224,7 @@ func (q *queue) start(msg *nats.Msg, reserved bool) error {
 	seq, redelivered := d.origin(meta)
 	for i, task := range d.tasks {
 		job := attempt.Job{
-			Task: task, Owner: d.owners[i], Copy: seq, Sent: meta.Timestamp,
+			Task: task, Owner: d.owners[i], Parcel: msg.Header.Get(hub.ObjectHeader), Copy: seq, Sent: meta.Timestamp,
 			Redelivered: redelivered, Resent: msg.Header.Get(attempt.ResentHeader) != "",
 			// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
 			Doubtful: meta.Timestamp.Before(q.connected),

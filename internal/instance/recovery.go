@@ -1,4 +1,4 @@
-package orchestrator
+package instance
 
 import (
 	"context"
@@ -12,9 +12,9 @@ const holdFor = time.Second
 // is blocked, or has volatile work. Volatile work is what lives only in this process, a local activity
 // or a brief timer. It is mostly brief, so its causes are held unacknowledged at first, which costs no write.
 type recovery struct {
-	held      []*letter
-	holdTimer *time.Timer
-	pin       pinState
+	held         []*Letter
+	stopReminder func()
+	pin          pinState
 }
 
 type pinState int
@@ -25,22 +25,22 @@ const (
 	pinned
 )
 
-func (i *instance) hasVolatileWork() bool { return i.machine != nil && i.machine.HasVolatileWork() }
-func (i *instance) isBlocked() bool       { return i.machine != nil && i.machine.Blocked != nil }
+func (i *Instance) hasVolatileWork() bool { return i.machine != nil && i.machine.HasVolatileWork() }
+func (i *Instance) isBlocked() bool       { return i.machine != nil && i.machine.Blocked != nil }
 
 // ensureRecovery runs once a turn is stored and sent, before its letters are acknowledged.
-func (i *instance) ensureRecovery(ctx context.Context, t *turn) error {
+func (i *Instance) ensureRecovery(ctx context.Context, t *turn) error {
 	volatile := i.hasVolatileWork()
 	switch {
 	case i.pin != pinned && (i.isBlocked() || volatile && t.holdIsUp):
 		i.pin = perhapsPinned
-		if err := i.scheduler.Pin(ctx, i.id); err != nil {
+		if err := i.Host.Pin(ctx, i.id); err != nil {
 			return err
 		}
 		i.pin = pinned
 	case i.pin != unpinned && !volatile && !i.isBlocked():
 		i.pin = perhapsPinned
-		if err := i.scheduler.Unpin(ctx, i.id); err != nil {
+		if err := i.Host.Unpin(ctx, i.id); err != nil {
 			return err
 		}
 		i.pin = unpinned
@@ -52,31 +52,25 @@ func (i *instance) ensureRecovery(ctx context.Context, t *turn) error {
 }
 
 // acknowledge finishes a letter whose turn is stored and sent, unless it must be held.
-func (i *instance) acknowledge(l *letter) {
-	if l.claim != nil && i.answer(l.claim) {
+func (i *Instance) acknowledge(l *Letter) {
+	if l.Claim != nil && i.answer(l.Claim) {
+		l.leaveWindow()
 		return
 	}
-	if !l.cause || i.pin == pinned || !i.hasVolatileWork() {
-		i.finish(l, true)
+	if !l.Cause || i.pin == pinned || !i.hasVolatileWork() {
+		Finish(true, l)
 		return
 	}
 	l.leaveWindow()
 	if i.held = append(i.held, l); len(i.held) == 1 {
-		i.holdTimer = time.AfterFunc(holdFor, func() { i.instances.post(i.id, &letter{kind: holdLetter}) })
+		i.stopReminder = i.Host.Remind(i.id, HoldIsUp, holdFor)
 	}
 }
 
-func (i *instance) releaseHeld(ok bool) {
+func (i *Instance) releaseHeld(ok bool) {
 	if len(i.held) > 0 {
-		i.holdTimer.Stop()
-		i.finishAll(i.held, ok)
+		i.stopReminder()
+		Finish(ok, i.held...)
 		i.held = nil
 	}
-}
-
-// wakePinned gives each pinned instance a turn with this owner and this build.
-func (p *partition) wakePinned(ctx context.Context) error {
-	return p.scheduler.EachPinned(ctx, func(id string) error {
-		return p.postBounded(ctx, id, &letter{kind: wakeLetter}, windowBytes/64)
-	})
 }

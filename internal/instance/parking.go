@@ -1,4 +1,4 @@
-package orchestrator
+package instance
 
 import (
 	"slices"
@@ -15,19 +15,19 @@ const (
 
 // parking is the events that came before their instance's start. They stay unacknowledged.
 type parking struct {
-	early       []*letter
+	early       []*Letter
 	expiryAsked bool
 }
 
-func parkedBytes(l *letter) int64 { return int64(len(l.Data.Input)) + parkedOverhead }
+func parkedBytes(l *Letter) int64 { return int64(len(l.Data.Input)) + parkedOverhead }
 
 // park keeps events until their instance starts or their time is up. They leave the window, so that a
 // flood of them holds up no other instance.
-func (i *instance) park(letters []*letter) {
+func (i *Instance) park(letters []*Letter) {
 	for _, l := range letters {
 		l.leaveWindow()
 		if l.parkedAt.IsZero() {
-			l.parkedAt = time.Now()
+			l.parkedAt = i.Host.Now()
 		}
 		i.parked.Add(parkedBytes(l))
 	}
@@ -36,19 +36,12 @@ func (i *instance) park(letters []*letter) {
 		return
 	}
 	i.expiryAsked = true
-	time.AfterFunc(time.Until(letters[0].parkedAt.Add(parkFor)), func() {
-		now := time.Now()
-		if err := i.catchUp(i.reading); err != nil { // the start may be stored and not yet read
-			i.fail(err)
-			return
-		}
-		i.instances.post(i.id, &letter{kind: expiryLetter, at: now.Add(-parkFor)})
-	})
+	i.Host.Remind(i.id, Expiry, letters[0].parkedAt.Add(parkFor).Sub(i.Host.Now()))
 }
 
 // unpark puts the parked events back in front of the letters.
-func (i *instance) unpark(letters []*letter) []*letter {
-	if slices.ContainsFunc(letters, func(l *letter) bool { return l.kind == expiryLetter }) {
+func (i *Instance) unpark(letters []*Letter) []*Letter {
+	if slices.ContainsFunc(letters, func(l *Letter) bool { return l.Kind == Expiry }) {
 		i.expiryAsked = false
 	}
 	if len(i.early) == 0 {

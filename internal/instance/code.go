@@ -1,0 +1,94 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
+)
+
+// decide runs a turn under the host's guard. If the code spins or exits, the instance is marked, and the
+// next try records that without running any code.
+func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error) {
+	t := &turn{
+		registry: i.Registry, options: i.replayOptions(), now: i.turnTime(letters), machine: i.machine, mark: i.head.Inbox,
+		purgedRuns: i.head.Runs, roomToPark: i.parked.Load() < maxParkedBytes,
+	}
+	if fault, marked := i.stuck.Load(i.id); marked {
+		t.stuck, _ = fault.(*events.Block)
+	}
+	if err := i.guard(ctx, func() { t.run(letters) }); err != nil {
+		if stuck, ok := errors.AsType[*Stuck](err); ok {
+			i.stuck.Store(i.id, &events.Block{Reason: stuck.Reason})
+		}
+		return nil, err
+	}
+	// In a rolling deploy, what this build cannot run is left to the new one, and nobody sees it blocked.
+	if i.machine = t.machine; t.misfit || i.isBlocked() && (t.newRun || i.machine.Blocked.Position > t.storedLength) {
+		return t, i.Host.HandOver(ctx)
+	}
+	return t, nil
+}
+
+func (i *Instance) guard(ctx context.Context, code func()) error {
+	err := i.Host.Guard(ctx, i.watch, code)
+	if err != nil {
+		i.watch.Abandon()
+		i.machine = nil // it belongs to the lost goroutine
+	}
+	return err
+}
+
+// turnTime is the latest of the wall clock, the previous turn's time and the fire times that the turn delivers.
+func (i *Instance) turnTime(letters []*Letter) time.Time {
+	now := i.Host.Now().Round(0)
+	if i.machine != nil && i.machine.Clock.After(now) {
+		now = i.machine.Clock
+	}
+	for _, l := range letters {
+		if l.Message != nil && l.Type == events.TimerFired && l.At.After(now) {
+			now = l.At
+		}
+	}
+	return now
+}
+
+// answerQuery runs apart from any turn, so that a handler that hangs costs its caller an error and nothing else.
+func (i *Instance) answerQuery(ctx context.Context, l *Letter) {
+	m, q := i.machine, l.Question
+	var verdict mail.Verdict
+	if m == nil {
+		verdict = mail.Verdict{Refusal: mail.Unknown, Reason: fmt.Sprintf("instance %q does not exist", i.id)}
+	} else if _, stuck := i.stuck.Load(i.id); stuck {
+		verdict = failedVerdict(errors.New("the instance's code is stuck"))
+	} else {
+		answered := new(mail.Verdict)
+		if err := i.guard(ctx, func() { *answered = query(m, q) }); err != nil {
+			i.Forget()
+			answered = new(failedVerdict(err))
+		}
+		verdict = *answered
+	}
+	q.Respond(verdict)
+	Finish(true, l)
+}
+
+func query(m *replay.Machine, q *Question) mail.Verdict {
+	output, err := m.Query(q.Name, q.Input)
+	if err == nil {
+		err = mail.CheckQueryPayload(output)
+	}
+	if err != nil {
+		return failedVerdict(err)
+	}
+	return mail.Verdict{Output: output}
+}
+
+func failedVerdict(err error) mail.Verdict {
+	failure := events.NewFailure(err)
+	return mail.Verdict{Refusal: mail.Invalid, Reason: failure.Message, Failure: failure}
+}

@@ -1,0 +1,86 @@
+package instance
+
+import (
+	"context"
+	"slices"
+
+	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
+)
+
+// refuse tells the senders of letters why they were not accepted, or keeps the reason for them.
+func (i *Instance) refuse(ctx context.Context, refused []Decision) error {
+	var replies []*mail.Message
+	var kept []Decision
+	for _, r := range refused {
+		switch parent := r.Data.Parent; {
+		case r.From != nil: // the sender may have ended, so the reason is kept as well
+			replies, kept = append(replies, mail.Of(replay.Receipt(r.From, r.failure()))), append(kept, r)
+		case parent != nil && r.Type == events.ExecutionStarted:
+			replies = append(replies, mail.Of(replay.ChildOutcome(parent, nil, r.failure())))
+		default:
+			kept = append(kept, r)
+		}
+	}
+	if len(replies) > 0 {
+		if err := i.Host.Send(ctx, &Shipment{Mail: replies}); err != nil {
+			return err
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	return i.Host.Refuse(ctx, kept)
+}
+
+// failure is a refusal as the orchestration that sent the letter sees it.
+func (d Decision) failure() *events.Failure {
+	kind := durable.ErrBadPayload
+	switch {
+	case d.Type == events.EventRaised:
+		kind = durable.ErrUndelivered
+	case d.Verdict.Refusal == mail.Exists:
+		kind = durable.ErrExists
+	}
+	failure := events.NewFailure(kind)
+	failure.Message, failure.Permanent = events.Clip(d.Verdict.Reason, 1<<10), true
+	return failure
+}
+
+// refuseAll keeps the letters of an instance whose history is damaged from holding up the others. All
+// that can be done with such an instance is to purge it.
+func (i *Instance) refuseAll(ctx context.Context, letters []*Letter, cause error) ([]*Letter, error) {
+	i.Log.Error("an instance cannot go on", "instance", i.id, "error", cause)
+	verdict := mail.Verdict{Refusal: mail.Invalid, Reason: cause.Error()}
+	count := slices.IndexFunc(letters, func(l *Letter) bool { return l.Message != nil && l.Type == mail.PurgeRequested })
+	if count == 0 {
+		last, err := i.Host.LastSeq(ctx, i.id)
+		if i.head = (history.Head{Seq: last}); err == nil {
+			err = i.purge(ctx, letters[0])
+		}
+		return letters, err // the next turn finds the request to be a repeat, and accepts it
+	} else if count < 0 {
+		count = len(letters)
+	}
+	var refused []Decision
+	for _, l := range letters[:count] {
+		if l.Inbox != 0 {
+			refused = append(refused, Decision{l, verdict})
+		}
+	}
+	if err := i.refuse(ctx, refused); err != nil {
+		return letters, err
+	}
+	i.troubled = false
+	i.releaseHeld(true)
+	for _, l := range letters[:count] {
+		if l.Question != nil {
+			l.Question.Respond(verdict)
+		}
+		i.acknowledge(l)
+	}
+	return letters[count:], nil
+}
