@@ -15,6 +15,8 @@ tls-ca:
 tls-cert:
 tls-key:
 
+payload-keys: # a file; empty means that payloads are not encrypted
+
 health: # such as "127.0.0.1:8080"; empty means off
 log-level: info
 log-format: text

@@ -98,7 +98,7 @@ func (r *Runner) Start(job Job) {
 			a.freeSlot()
 		}
 		if a.settle(disposition); disposition == Acknowledge && a.Parcel != "" {
-			_ = a.hub.Objects.Delete(a.life, a.Parcel) // or else it is swept later
+			_ = a.hub.Parcels.Delete(a.life, a.Parcel) // or else it is swept later
 		}
 	})
 }

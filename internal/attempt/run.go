@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"runtime/debug"
 	"time"
 
@@ -76,12 +77,15 @@ func (a *attempt) input() (json.RawMessage, error) {
 	if a.Parcel == "" {
 		return a.Task.Input, nil
 	}
-	return a.hub.Objects.ReadParcel(a.life, a.Parcel)
+	return a.hub.Parcels.ReadParcel(a.life, a.Parcel)
 }
 
 func (a *attempt) timeoutError() error {
 	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, a.Task.Timeout, context.DeadlineExceeded)
 }
+
+// arguments matches the values that a stack shows for a call, among which can be numbers from a payload.
+var arguments = regexp.MustCompile(`(?m)\([^()\n]+\)$`)
 
 func (a *attempt) call(ctx context.Context, input json.RawMessage, results chan<- *mail.Result) {
 	var result *mail.Result
@@ -92,7 +96,7 @@ func (a *attempt) call(ctx context.Context, input json.RawMessage, results chan<
 				value = "the activity called runtime.Goexit"
 			}
 			result = a.failed(fmt.Errorf("%w: %v", durable.ErrPanicked, value))
-			result.Failure = result.Failure.WithStack(debug.Stack())
+			result.Failure = result.Failure.WithStack(arguments.ReplaceAll(debug.Stack(), []byte("(...)")))
 			a.log.Error("activity panicked", "activity", a.Task.Name, "instance", a.Task.Instance, "stack", result.Failure.Stack)
 		}
 		if a.log.Enabled(ctx, slog.LevelDebug) {

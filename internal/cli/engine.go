@@ -44,7 +44,7 @@ func runRoles(ctx context.Context, url, hub string, bindings []durable.Binding, 
 
 // noteOwnServer keeps anyone from believing that a command with a server of its own heeds a flag about another.
 func noteOwnServer(cmd *cobra.Command) {
-	for _, name := range []string{"server", "creds", "nkey", "user", "password", "token", "tls-ca", "tls-cert", "tls-key", "context"} {
+	for _, name := range []string{"server", "creds", "nkey", "user", "password", "token", "tls-ca", "tls-cert", "tls-key", "context", "payload-keys"} {
 		if cmd.Flags().Changed(name) {
 			outputOf(cmd).note("--" + name + " has no effect: " + cmd.Name() + " runs a server of its own, open to this machine only")
 		}

@@ -40,7 +40,7 @@ func withHub(cmd *cobra.Command, use func(context.Context, *client.Client, outpu
 func openHub(ctx context.Context, nc *nats.Conn, settings *config.Settings) (*client.Client, error) {
 	problem := errors.New("choose a hub with --hub")
 	if settings.Hub != "" {
-		c, err := client.Open(ctx, nc, settings.Hub)
+		c, err := client.Open(ctx, nc, settings.Hub, client.WithCodec(settings.Codec))
 		if !errors.Is(err, client.ErrNoHub) {
 			return c, err
 		}
@@ -52,7 +52,7 @@ func openHub(ctx context.Context, nc *nats.Conn, settings *config.Settings) (*cl
 	case len(hubs) == 0:
 		return nil, fmt.Errorf("%s has no hub yet; an orchestrator or a worker creates one when it starts", settings.Address())
 	case len(hubs) == 1 && settings.Hub == "":
-		return client.Open(ctx, nc, hubs[0])
+		return client.Open(ctx, nc, hubs[0], client.WithCodec(settings.Codec))
 	default:
 		return nil, fmt.Errorf("%w; %s has: %s", problem, settings.Address(), strings.Join(hubs, ", "))
 	}

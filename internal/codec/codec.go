@@ -2,6 +2,9 @@
 package codec
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,4 +23,15 @@ func Marshal[T any](v *T) ([]byte, error) { return json.Marshal(v, Options) }
 func Unmarshal[T any](data []byte) (*T, error) {
 	v := new(T)
 	return v, json.Unmarshal(data, v, Options)
+}
+
+// Discreet is err as a log may have it. The errors of JSON quote names and values, which can be a payload's.
+func Discreet(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("its JSON is malformed at byte %d", syntax.ByteOffset)
+	}
+	if meaning, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("its JSON has an unfit value at byte %d", meaning.ByteOffset)
+	}
+	return err
 }

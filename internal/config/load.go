@@ -46,6 +46,12 @@ func Load(flags *pflag.FlagSet, program Program) (*Settings, error) {
 			return nil, err
 		}
 	}
+	if settings.PayloadKeys != "" { // read only here, because a pipe can be read only once
+		var err error
+		if settings.Codec, err = readKeys(settings.PayloadKeys); err != nil {
+			return nil, fmt.Errorf("payload-keys: %w", err)
+		}
+	}
 	if settings.Context != "" && flags.Changed("server") {
 		return nil, errors.New("context and --server are set together: choose one")
 	}

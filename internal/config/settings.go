@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/durajet/durajet/pkg/events"
 )
 
 // Program is a reader of settings.
@@ -23,6 +25,9 @@ type Settings struct {
 	Connection
 	Hub  string
 	File string
+	// Codec is made from the file PayloadKeys, and is nil without one.
+	PayloadKeys string
+	Codec       events.Codec
 
 	Health    string
 	LogLevel  slog.Level
@@ -83,6 +88,7 @@ func table(s *Settings) []setting {
 		{"tls-cert", "", all, anyText(&s.TLSCert), "PEM `file` of the client's certificate"},
 		{"tls-key", "", all, anyText(&s.TLSKey), "PEM `file` of the client's key"},
 		{"context", "", []Program{CLI}, anyText(&s.Context), "`name` of a context of the nats CLI, in place of the server and credentials"},
+		{"payload-keys", "", all, anyText(&s.PayloadKeys), "`file` of keys that encrypt payloads, the newest first"},
 
 		{"config", "", roles, anyText(&s.File), "YAML `file` of settings, in place of the role's file in configs/"},
 		{"health", "", roles, listenAddress(&s.Health), "`address` on which to serve GET /healthz, such as 127.0.0.1:8080"},

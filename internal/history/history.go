@@ -106,12 +106,12 @@ func Append(ctx context.Context, h *hub.Hub, id string, head Head, turn Turn, ba
 	// An object that outlives a failed deletion is swept later.
 	if next.Seq, err = h.History.Write(ctx, hub.Guard(msg, head.Seq)); err != nil {
 		if stream.Refused(err) {
-			_ = h.Objects.Delete(ctx, objects...)
+			_ = h.Bodies.Delete(ctx, objects...)
 		}
 		return head, fmt.Errorf("store a turn: %w", err)
 	}
 	if newRun {
-		_ = h.Objects.Delete(ctx, head.Objects...)
+		_ = h.Bodies.Delete(ctx, head.Objects...)
 	}
 	return next, nil
 }

@@ -36,8 +36,10 @@ type Hub struct {
 
 	Intake, Inbox, History, Tasks, Rejected *stream.Stream
 	// State holds the table of leases, the strikes and progress of tasks, and the purges that are to be finished.
-	State   *Bucket
-	Objects *Objects
+	State *Bucket
+	// Parcels holds large payloads on their way, and Bodies large turns and rejections. They are apart because
+	// workers and clients write parcels, and whoever may write to an object store can replace anything in it.
+	Parcels, Bodies *Objects
 }
 
 // Options say how to make a hub that does not exist.
@@ -97,7 +99,10 @@ func (h *Hub) attach(ctx context.Context) (err error) {
 	if h.State, err = OpenBucket(ctx, h.JS, storeName(h.Name, "STATE")); err != nil {
 		return err
 	}
-	h.Objects, err = openObjects(ctx, h.JS, storeName(h.Name, "OBJECTS"))
+	if h.Parcels, err = openObjects(ctx, h.JS, storeName(h.Name, "OBJECTS")); err != nil {
+		return err
+	}
+	h.Bodies, err = openObjects(ctx, h.JS, storeName(h.Name, "BODIES"))
 	return err
 }
 
@@ -134,20 +139,22 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 	return history, nil
 }
 
-// createObjects makes the first store, and so finds out how many replicas there can be. A cluster with too few
+// createObjects makes the first stores, and so finds out how many replicas there can be. A cluster with too few
 // servers is an error and no reason for fewer, because the missing one may only be starting.
 func (h *Hub) createObjects(ctx context.Context, want int) (replicas int, _ error) {
 	if replicas = max(want, 1); want == 0 && h.Conn.ConnectedClusterName() != "" {
 		replicas = 3
 	}
-	_, err := h.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: storeName(h.Name, "OBJECTS"), Replicas: replicas})
-	switch {
-	case err == nil || errors.Is(err, jetstream.ErrBucketExists):
-		return replicas, nil
-	case want == 0 && hasCode(err, codeNotClustered): // a lone leaf node has a cluster's name too
-		return h.createObjects(ctx, 1)
+	for _, store := range []string{"OBJECTS", "BODIES"} {
+		_, err := h.JS.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: storeName(h.Name, store), Replicas: replicas})
+		switch {
+		case want == 0 && hasCode(err, codeNotClustered): // a lone leaf node has a cluster's name too
+			return h.createObjects(ctx, 1)
+		case err != nil && !errors.Is(err, jetstream.ErrBucketExists):
+			return 0, explainReplicas(err, replicas)
+		}
 	}
-	return 0, explainReplicas(err, replicas)
+	return replicas, nil
 }
 
 // List returns the names of the hubs in the connection's account.

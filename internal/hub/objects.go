@@ -23,7 +23,7 @@ import (
 const ObjectHeader = "Durajet-Object"
 
 // ParcelPrefix begins the name of a parcel: the payload of one start, event, task or result, which is
-// deleted once that message is dealt with. Any other object is the body of a stored turn or rejection.
+// deleted once that message is dealt with.
 const ParcelPrefix = "parcel-"
 
 const (
@@ -37,17 +37,18 @@ const (
 // ErrNoObject is the error of reading an object that does not exist, or has lost a part.
 var ErrNoObject = errors.New("the object does not exist")
 
-// Objects is a hub's object store. nats.go writes to it; reads and deletions go to its stream, because
+// Objects is one of a hub's object stores. nats.go writes to it; reads and deletions go to its stream, because
 // nats.go's reads can be stale and take a consumer each, and its deletions leave a marker for ever.
 type Objects struct {
 	*stream.Stream
+	conn    *nats.Conn
 	store   jetstream.ObjectStore
 	prefix  string
 	uploads *semaphore.Weighted
 }
 
 func openObjects(ctx context.Context, js jetstream.JetStream, bucket string) (o *Objects, err error) {
-	o = &Objects{prefix: "$O." + bucket + ".", uploads: semaphore.NewWeighted(uploadBytes)}
+	o = &Objects{conn: js.Conn(), prefix: "$O." + bucket + ".", uploads: semaphore.NewWeighted(uploadBytes)}
 	if o.store, err = js.ObjectStore(ctx, bucket); err == nil {
 		o.Stream, err = stream.Open(ctx, js, "OBJ_"+bucket)
 	}
@@ -68,7 +69,10 @@ func (o *Objects) put(ctx context.Context, meta jetstream.ObjectMeta, body []byt
 	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 	defer cancel()
 	meta.Opts = &jetstream.ObjectMetaOptions{ChunkSize: minPayload / 2} // each chunk is an fsync
-	if _, err := o.store.Put(ctx, meta, bytes.NewReader(body)); err != nil {
+	_, err := stream.UnlessDenied(ctx, o.conn, strings.TrimPrefix(o.Name, "OBJ_"), func(ctx context.Context) (*jetstream.ObjectInfo, error) {
+		return o.store.Put(ctx, meta, bytes.NewReader(body))
+	})
+	if err != nil {
 		return "", fmt.Errorf("store an object of %d bytes: %w", len(body), err)
 	}
 	return meta.Name, nil
@@ -168,7 +172,7 @@ func (h *Hub) Fit(ctx context.Context, msg *nats.Msg, stub string) error {
 	if len(msg.Data) < minPayload/2 || msg.Size()+batchHeaderRoom <= minPayload {
 		return nil
 	}
-	name, err := h.Objects.put(ctx, jetstream.ObjectMeta{Name: nuid.Next(), Description: msg.Subject}, msg.Data)
+	name, err := h.Bodies.put(ctx, jetstream.ObjectMeta{Name: nuid.Next(), Description: msg.Subject}, msg.Data)
 	if err == nil {
 		msg.Header.Set(ObjectHeader, name)
 		msg.Data = []byte(stub)
@@ -182,9 +186,9 @@ func (h *Hub) Body(ctx context.Context, msg *stream.Msg) ([]byte, error) {
 	if name == "" {
 		return msg.Data, nil
 	}
-	info, err := h.Objects.Stat(ctx, name)
+	info, err := h.Bodies.Stat(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return h.Objects.Read(ctx, info)
+	return h.Bodies.Read(ctx, info)
 }

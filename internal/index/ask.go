@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/presence"
@@ -39,7 +41,9 @@ func ask(ctx context.Context, h *hub.Hub, r request) answer {
 	if err != nil {
 		return answer{}
 	}
-	reply, err := h.Conn.RequestWithContext(ctx, h.Of(subjectToken), body)
+	reply, err := stream.UnlessDenied(ctx, h.Conn, h.Of(subjectToken), func(ctx context.Context) (*nats.Msg, error) {
+		return h.Conn.RequestWithContext(ctx, h.Of(subjectToken), body)
+	})
 	if err != nil {
 		return answer{}
 	}

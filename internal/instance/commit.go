@@ -61,7 +61,7 @@ func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
 		return err
 	}
 	if blocked := state.Blocked; blocked != nil && blocked.Position > sent {
-		i.Log.Error("an instance is blocked", "instance", i.id, "orchestration", state.Started.Name, "reason", blocked.Block.String())
+		i.Log.Error("an instance is blocked", "instance", i.id, "orchestration", state.Started.Name, "reason", blocked.Block)
 	}
 	if sent < longHistory && state.Length >= longHistory {
 		i.Log.Warn("a history is long; consider continue-as-new", "instance", i.id, "events", state.Length)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
@@ -53,7 +54,7 @@ func (d Decision) failure() *events.Failure {
 // refuseAll keeps the letters of an instance whose history is damaged from holding up the others. All
 // that can be done with such an instance is to purge it.
 func (i *Instance) refuseAll(ctx context.Context, letters []*Letter, cause error) ([]*Letter, error) {
-	i.Log.Error("an instance cannot go on", "instance", i.id, "error", cause)
+	i.Log.Error("an instance cannot go on", "instance", i.id, "error", codec.Discreet(cause))
 	verdict := mail.Verdict{Refusal: mail.Invalid, Reason: cause.Error()}
 	count := slices.IndexFunc(letters, func(l *Letter) bool { return l.Message != nil && l.Type == mail.PurgeRequested })
 	if count == 0 {

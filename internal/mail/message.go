@@ -88,7 +88,7 @@ func (m *Message) Payload() *json.RawMessage {
 func (m *Message) ToInbox(ctx context.Context, h *hub.Hub, partitions int) (_ *nats.Msg, err error) {
 	if payload := *m.Payload(); len(payload) > events.MaxInline {
 		m = new(*m)
-		if m.Object, err = h.Objects.PutParcel(ctx, payload); err != nil {
+		if m.Object, err = h.Parcels.PutParcel(ctx, payload); err != nil {
 			return nil, err
 		}
 		*m.Payload() = nil

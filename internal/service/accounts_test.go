@@ -108,6 +108,8 @@ func TestEachRoleWorksUnderItsUser(t *testing.T) {
 			}
 			assert.Equal(t, events.Completed, must(app.Client.Wait(s.ctx, "a")).Phase)
 
+			useEveryFeature(t, app)
+
 			// The next worker claims the task of one that died, and counts its strikes.
 			hung := testenv.Start(app, stuck, 0)
 			first := s.roles[1]

@@ -43,10 +43,12 @@ func TestRolesAreDeniedWhatTheyDoNotNeed(t *testing.T) {
 	s := newSite(t, 1)
 	s.serve("demo")
 	nobody := strings.Fields(`durajet.demo.history.a durajet.demo.done.a durajet.demo.abort durajet.shop.start.hello
+		$O.DURAJET_demo_BODIES.M.a $JS.API.STREAM.PURGE.OBJ_DURAJET_demo_BODIES
 		$KV.DURAJET_demo_STATE.leases $KV.DURAJET_demo_TIMERS.0.owner $JS.API.STREAM.CREATE.COPY
 		$JS.API.STREAM.UPDATE.DURAJET_demo_TASKS $JS.API.STREAM.DELETE.DURAJET_demo_HISTORY $JS.API.STREAM.PURGE.DURAJET_demo_HISTORY
 		$JS.API.STREAM.MSG.DELETE.DURAJET_demo_HISTORY $JS.API.STREAM.SNAPSHOT.DURAJET_demo_HISTORY $JS.API.CONSUMER.CREATE.DURAJET_demo_INBOX.c`)
 	ofClients := strings.Fields(`durajet.demo.terminate.a durajet.demo.cancel.a durajet.demo.inbox.0 durajet.demo.api.status.a
+		durajet.demo.purge.a durajet.demo.query.0 durajet.demo.index $JS.API.DIRECT.GET.OBJ_DURAJET_demo_BODIES
 		$JS.API.STREAM.MSG.GET.DURAJET_demo_HISTORY $JS.API.DIRECT.GET.DURAJET_demo_HISTORY $JS.API.CONSUMER.CREATE.DURAJET_demo_HISTORY.c`)
 	ofWorkers := strings.Fields(`durajet.demo.task.greet durajet.demo.result.a $JS.API.CONSUMER.MSG.NEXT.DURAJET_demo_TASKS.greet`)
 	for user, subjects := range map[string][]string{

@@ -9,12 +9,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/pflag"
 
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/terminal"
+	"github.com/durajet/durajet/pkg/durable"
 )
 
 // Role serves until ctx ends. It logs to slog.Default, and calls ready once it takes work.
@@ -85,4 +87,12 @@ func NewLogger(w io.Writer, format string, level slog.Level) *slog.Logger {
 		return slog.New(slog.NewJSONHandler(terminal.Lines{To: w}, options)) // JSON lets some controls through
 	}
 	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// WithCodec adds the codec of the setting payload-keys, if that is set, to a role's bindings.
+func WithCodec(settings *config.Settings, bindings []durable.Binding) []durable.Binding {
+	if settings.Codec == nil {
+		return bindings
+	}
+	return append(slices.Clip(bindings), durable.UseCodec(settings.Codec))
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,6 +35,7 @@ func TestMain(m *testing.M) {
 		<-ctx.Done()
 		return 0, ctx.Err()
 	}))
+	bindings = slices.Concat(bindings, carelessCode(), documentCode())
 	testproc.Main(m, map[string]func(){
 		"orchestrator": func() { orchestrator.Main(testenv.Hub, bindings...) },
 		"worker":       func() { worker.Main(testenv.Hub, bindings...) },

@@ -13,6 +13,7 @@ import (
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -98,7 +99,9 @@ func (c *Client) askOwner(ctx context.Context, id string, body []byte) (*mail.Ve
 		if err != nil {
 			return nil, err
 		}
-		reply, err := c.hub.Conn.RequestWithContext(ctx, c.hub.OfPartition(hub.Query, hub.PartitionOf(id, partitions)), body)
+		reply, err := stream.UnlessDenied(ctx, c.hub.Conn, c.hub.Of(hub.Query), func(ctx context.Context) (*nats.Msg, error) {
+			return c.hub.Conn.RequestWithContext(ctx, c.hub.OfPartition(hub.Query, hub.PartitionOf(id, partitions)), body)
+		})
 		if err == nil && len(reply.Data) > 0 {
 			return codec.Unmarshal[mail.Verdict](reply.Data)
 		}

@@ -81,7 +81,7 @@ func (c *Client) enclose(ctx context.Context, msg *nats.Msg, payload json.RawMes
 		msg.Data = payload
 		return nil
 	}
-	parcel, err := c.hub.Objects.PutParcel(ctx, payload)
+	parcel, err := c.hub.Parcels.PutParcel(ctx, payload)
 	msg.Header.Set(hub.ObjectHeader, parcel)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/lookup"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -136,7 +137,8 @@ func (a *awaited) read(notice []byte) *events.Status {
 }
 
 func isFinal(err error) bool {
-	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrExists) || errors.Is(err, history.ErrUnreadable)
+	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrExists) || errors.Is(err, history.ErrUnreadable) ||
+		stream.Denied(err)
 }
 
 // poll returns the status if the wait is over. It reads a whole history only then, or to settle a doubt.

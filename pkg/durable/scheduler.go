@@ -48,7 +48,7 @@ func (s *scheduler) spawn(body func()) {
 func (s *scheduler) blockOnPanic() {
 	if value := recover(); value != nil && !s.closed {
 		s.journal.Fail(&events.Block{
-			Reason: events.Clip(fmt.Sprint("the code panicked: ", value), 1<<10),
+			Reason: events.Clip(fmt.Sprint(events.Panicked+": ", value), 1<<10),
 			Stack:  events.Clip(string(debug.Stack()), 8<<10),
 		})
 	}

@@ -4,7 +4,9 @@ package events
 import (
 	"cmp"
 	"encoding/json"
+	"log/slog"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -191,6 +193,17 @@ type Block struct {
 }
 
 // String is the block in one sentence.
+// Panicked begins the reason of a block whose code panicked. The panic's value follows.
+const Panicked = "the code panicked"
+
+// LogValue leaves out the value of a panic, which can quote a payload.
+func (b *Block) LogValue() slog.Value {
+	if strings.HasPrefix(b.Reason, Panicked) {
+		return slog.StringValue(Panicked + "; the instance's status has the value and the stack")
+	}
+	return slog.StringValue(b.String())
+}
+
 func (b *Block) String() string {
 	text := b.Reason
 	if b.Position > 0 {

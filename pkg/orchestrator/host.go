@@ -82,7 +82,7 @@ func (p *partition) Fetch(ctx context.Context, letters []*instance.Letter) (read
 	for size := 0; ready < len(letters) && size < events.MaxPayload/4; ready++ {
 		l := letters[ready]
 		if l.NeedsParcel() {
-			payload, err := p.hub.Objects.ReadParcel(ctx, l.Object)
+			payload, err := p.hub.Parcels.ReadParcel(ctx, l.Object)
 			if err != nil && !errors.Is(err, hub.ErrBadParcel) {
 				release()
 				return 0, nil, err

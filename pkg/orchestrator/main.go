@@ -19,6 +19,6 @@ func Main(hub string, bindings ...durable.Binding) {
 			Hub: s.Hub, Partitions: s.Partitions, Replicas: s.Replicas, CacheBytes: s.CacheMB << 20,
 			TurnTimeout: s.TurnTimeout, MaxEvents: s.MaxEvents, LocalConcurrency: s.LocalConcurrency,
 			DrainTimeout: s.DrainTimeout, Ready: ready,
-		}.Run(ctx, nc, bindings...)
+		}.Run(ctx, nc, service.WithCodec(s, bindings)...)
 	})
 }

@@ -119,7 +119,7 @@ func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *in
 	}
 	l.Done = func(ok bool) {
 		if ok && m.Object != "" {
-			_ = p.hub.Objects.Delete(p.working, m.Object) // or else it is swept later
+			_ = p.hub.Parcels.Delete(p.working, m.Object) // or else it is swept later
 		}
 		if ok {
 			p.floor.finish(t)

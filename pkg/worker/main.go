@@ -17,6 +17,6 @@ func Main(hub string, bindings ...durable.Binding) {
 	service.Main(config.Worker, hub, func(ctx context.Context, nc *nats.Conn, s *config.Settings, ready func()) error {
 		return Config{
 			Hub: s.Hub, Replicas: s.Replicas, Concurrency: s.Concurrency, DrainTimeout: s.DrainTimeout, Ready: ready,
-		}.Run(ctx, nc, bindings...)
+		}.Run(ctx, nc, service.WithCodec(s, bindings)...)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 )
 
@@ -171,7 +172,7 @@ func (q *queue) receive(msg *nats.Msg) {
 	}
 	expected := p != nil && p.credit > 0 // one that comes after its pull waits for a slot
 	if err := q.start(msg, expected); err != nil {
-		q.log.Error("dropped a message that is not a task", "error", err)
+		q.log.Error("dropped a message that is not a task", "error", codec.Discreet(err))
 		_ = msg.Term()
 	} else if expected {
 		// A pack needs the slots that a pull for single tasks is holding.
