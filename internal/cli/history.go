@@ -25,7 +25,7 @@ func historyCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if len(history) == 0 {
+				if c.DecodeHistory(history); len(history) == 0 {
 					out.note("no events yet: the instance is Pending")
 					return out.result(history)
 				}

@@ -88,7 +88,7 @@ func (c *Client) Status(ctx context.Context, id string) (*events.Status, error) 
 }
 
 // History returns the events of an instance's current run. One whose start is unread has none.
-// Payloads are as they are stored, so with a codec they are encoded; see Decode.
+// Payloads are as they are stored, so with a codec they are encoded; see DecodeHistory.
 func (c *Client) History(ctx context.Context, id string) ([]*events.Event, error) {
 	return intercept(ctx, c, Call{Method: "History", Instance: id}, func(ctx context.Context) ([]*events.Event, error) {
 		history, _, err := lookup.Find(ctx, c.hub, id)

@@ -60,14 +60,25 @@ func (c *Client) Decode(payload json.RawMessage) (json.RawMessage, error) {
 
 // decoded decodes the payloads of a status as far as the client can. The rest of a status needs no key.
 func (c *Client) decoded(status *events.Status, err error) (*events.Status, error) {
-	if status != nil && c.codec != nil {
-		for _, payload := range []*json.RawMessage{&status.Input, &status.Output, &status.CustomStatus} {
-			if plain, err := c.Decode(*payload); err == nil {
-				*payload = plain
-			}
-		}
+	if status != nil {
+		c.decodeInPlace(&status.Input, &status.Output, &status.CustomStatus)
 	}
 	return status, err
+}
+
+// DecodeHistory decodes the payloads of a history in place, as far as the client can, to show them to someone.
+func (c *Client) DecodeHistory(history []*events.Event) {
+	for _, e := range history {
+		c.decodeInPlace(&e.Input, &e.Output, &e.CustomStatus)
+	}
+}
+
+func (c *Client) decodeInPlace(payloads ...*json.RawMessage) {
+	for _, payload := range payloads {
+		if plain, err := c.Decode(*payload); err == nil {
+			*payload = plain
+		}
+	}
 }
 
 func decodeAs[T any](c *Client, payload json.RawMessage) (value T, err error) {
