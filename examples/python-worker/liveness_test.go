@@ -17,6 +17,15 @@ import (
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
+func TestTheOverviewShowsTheWorker(t *testing.T) {
+	e := orchestrated(t)
+	startWorker(e)
+	overview, err := e.Client.Overview(e.Ctx)
+	require.NoError(t, err)
+	require.Len(t, overview.Workers, 1)
+	require.Contains(t, overview.Workers[0].Activities, step.Name())
+}
+
 func TestATaskThatOutlastsItsLeaseRunsOnce(t *testing.T) {
 	e := orchestrated(t)
 	one, other := startWorker(e), startWorker(e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -92,6 +93,10 @@ func BenchmarkPages(b *testing.B) {
 		statuses, err := e.Client.List(e.Ctx, client.Filter{Status: events.Failed, Name: "job3", Limit: 100})
 		require.NoError(b, err)
 		require.Len(b, statuses, 100)
+	})
+	timeCalls(b, "whole statuses, scattered", func(b *testing.B) {
+		_, err := e.Client.List(e.Ctx, client.Filter{IDPrefix: fmt.Sprintf("customer-order-%03x", rand.IntN(1<<12)), Limit: 100})
+		require.NoError(b, err)
 	})
 	timeCalls(b, "overview", func(*testing.B) { overview(e) })
 }

@@ -91,9 +91,7 @@ func (f *forged) begin(ctx context.Context, h *hub.Hub) error {
 		started.Parent = &events.Parent{Instance: f.Parent}
 	}
 	f.length = 0
-	turn := history.Turn{}
-	turn.Tags = f.Tags
-	return f.write(ctx, h, turn, started)
+	return f.write(ctx, h, history.Turn{Tags: f.Tags}, started)
 }
 
 // advance writes a later turn.

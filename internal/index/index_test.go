@@ -23,9 +23,10 @@ import (
 )
 
 var (
-	work   = durable.NewActivity[string, string]("work")
-	absent = durable.NewActivity[string, string]("absent")
-	job    = durable.NewOrchestration[string, string]("job")
+	work    = durable.NewActivity[string, string]("work")
+	absent  = durable.NewActivity[string, string]("absent")
+	job     = durable.NewOrchestration[string, string]("job")
+	proceed = durable.NewEvent[string]("proceed")
 
 	bindings = []durable.Binding{
 		work.Bind(func(_ context.Context, text string) (string, error) { return text, nil }),
@@ -35,6 +36,11 @@ var (
 				return "", errors.New(plan)
 			case plan == "stall":
 				return absent.Call(ctx, plan)
+			case plan == "child":
+				return job.WithID("kid").Call(ctx, "fail")
+			case plan == "again":
+				_, _ = proceed.Wait(ctx)
+				return job.ContinueAsNew("stall")
 			case plan == "panic":
 				panic("no luck")
 			default:
@@ -112,6 +118,8 @@ func TestTheOverviewSumsUpAHub(t *testing.T) {
 			Name: "job", Phase: events.Failed, Count: 2, Error: "fail: order 4f2a-9 is late", Latest: "job-5", LastAt: o.Failures[0].LastAt,
 		}, o.Failures[0])
 		assert.Contains(t, o.Failures[1].Error, "no luck")
+		assert.Equal(t, 2, o.Timers.Fired)
+		assert.Less(t, o.Timers.MaxMs, float64(testenv.Patience.Milliseconds()))
 
 		first.Crash()
 		e.Until("the orchestrator is missed", func() bool { return len(overview(e).Orchestrators) == 0 })

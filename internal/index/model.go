@@ -11,7 +11,6 @@ import (
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/lookup"
-	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -22,14 +21,19 @@ type model struct {
 	hub     *hub.Hub
 	cursor  uint64 // the history is read up to here
 	backlog *lookup.Backlog
-	purged  map[string]time.Time // lately, and when
+	purged  map[string]tombstone // lately
 	timers  firings
 	// tailOnly says that the start of the history was skipped, and with it the runs that began there.
 	tailOnly bool
 }
 
+type tombstone struct {
+	history.Turn
+	at time.Time
+}
+
 func newModel(h *hub.Hub) *model {
-	return &model{table: newTable(), hub: h, backlog: &lookup.Backlog{NoInputs: true}, purged: map[string]time.Time{}}
+	return &model{table: newTable(), hub: h, backlog: &lookup.Backlog{NoInputs: true}, purged: map[string]tombstone{}}
 }
 
 // readOn reads the history from the cursor to its end, which is known to be at last or beyond.
@@ -65,7 +69,7 @@ func (m *model) apply(msg *stream.Msg) {
 	phase, known := phaseIndex(turn.Phase)
 	if turn.Purged {
 		m.remove(id)
-		m.purged[id] = msg.Time
+		m.purged[id] = tombstone{turn, msg.Time}
 		return
 	}
 	if err != nil || !known {
@@ -94,8 +98,8 @@ func (m *model) apply(msg *stream.Msg) {
 // unread returns rows for the starts that no orchestrator has read. The backlog must have been updated before
 // the history was.
 func (m *model) unread(ctx context.Context) ([]row, error) {
-	starts, err := m.backlog.Pending(ctx, m.hub, func(start *mail.Message) bool {
-		return m.find(start.Instance) != nil || start.Stored.Before(m.purged[start.Instance])
+	starts, err := m.backlog.Pending(ctx, m.hub, func(id string) (bool, history.Turn) {
+		return m.find(id) != nil, m.purged[id].Turn
 	})
 	pending, _ := phaseIndex(events.Pending)
 	rows := make([]row, 0, len(starts))
@@ -104,7 +108,7 @@ func (m *model) unread(ctx context.Context) ([]row, error) {
 		if start.Data.Parent != nil {
 			parent = start.Data.Parent.Instance
 		}
-		r.setOrigin(start.Stored, parent, nil)
+		r.setOrigin(start.Stored, parent, start.Data.Tags)
 		rows = append(rows, r)
 	}
 	return rows, err

@@ -64,10 +64,10 @@ func compile(filter Filter) (*query, error) {
 	if filter.Limit < 0 {
 		return nil, errors.New("the limit must not be negative")
 	}
+	if err := events.CheckTags(filter.Tags); err != nil {
+		return nil, err
+	}
 	for name, value := range filter.Tags {
-		if err := events.CheckName("tag", name); err != nil {
-			return nil, err
-		}
 		entry, bits := tagEntry(name, value)
 		q.tagEntries, q.tagBits = append(q.tagEntries, entry), q.tagBits|bits
 	}

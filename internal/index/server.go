@@ -99,7 +99,7 @@ func (s *server) catchUp(ctx context.Context) error {
 		s.building.Store(true)
 		defer s.building.Store(false)
 	}
-	maps.DeleteFunc(s.purged, func(_ string, at time.Time) bool { return state.LastTime.Sub(at) > purgeMemory })
+	maps.DeleteFunc(s.purged, func(_ string, t tombstone) bool { return state.LastTime.Sub(t.at) > purgeMemory })
 	return s.readOn(ctx, state.LastSeq)
 }
 

@@ -74,7 +74,7 @@ func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
 
 func (i *Instance) append(ctx context.Context, state *replay.State, sent int, mark uint64, batch []*events.Event, newRun bool) error {
 	turn := history.Turn{Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.Epoch, Inbox: mark, EventQueues: state.Events}
-	if newRun {
+	if turn.Late = state.Lateness(sent); newRun {
 		turn.Tags = state.Started.Tags
 	}
 	head, err := i.Host.Append(ctx, i.id, i.head, turn, batch, newRun)

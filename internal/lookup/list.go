@@ -37,7 +37,10 @@ func Statuses(ctx context.Context, h *hub.Hub, ids []string) ([]*events.Status, 
 			})
 			switch {
 			case errors.Is(err, history.ErrUnreadable):
-				statuses[i] = &events.Status{ID: id, Phase: events.Blocked, Error: &events.Failure{Message: err.Error()}, WaitingOn: []events.Wait{}}
+				statuses[i] = &events.Status{
+					ID: id, Phase: events.Blocked, Error: &events.Failure{Message: err.Error()}, WaitingOn: []events.Wait{},
+					Why: "Blocked: its history cannot be read.",
+				}
 			case !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrRejected):
 				return err
 			}

@@ -42,8 +42,12 @@ func find(ctx context.Context, h *hub.Hub, id string, unread func() ([]*unreadSt
 	var starts []*unreadStart
 	if run == nil && err == nil {
 		if starts, err = unread(); err == nil {
-			run, err = history.Load(ctx, h, id)
+			run, err = history.LoadAny(ctx, h, id)
 		}
+	}
+	if run != nil && run.Purged {
+		starts = slices.DeleteFunc(slices.Clone(starts), func(start *unreadStart) bool { return start.buriedBy(&run.Turn) })
+		run = nil
 	}
 	switch {
 	case err != nil:
@@ -83,13 +87,20 @@ func undecided(ctx context.Context, h *hub.Hub, id string, starts []*unreadStart
 // unreadStart is a start above the cursor of its stream. It may have been read since the cursor was saved.
 type unreadStart struct {
 	*mail.Message
-	seq uint64
-	err error // why it will be rejected
+	seq     uint64
+	inInbox bool
+	err     error // why it will be rejected
+}
+
+// buriedBy reports whether the start was dealt with before its id was purged.
+func (s *unreadStart) buriedBy(tombstone *history.Turn) bool {
+	return s.inInbox && s.seq <= tombstone.Inbox || slices.Contains(tombstone.Runs, s.Run)
 }
 
 func (s *unreadStart) status() *events.Status {
 	return &events.Status{
 		ID: s.Instance, Name: s.Data.Name, Phase: events.Pending, Input: s.Data.Input, WaitingOn: []events.Wait{},
+		Why: "Waiting for its start to be read.", Tags: s.Data.Tags, Version: s.Data.Version,
 		Run: s.Run, FirstRun: s.Run, CreatedAt: s.Stored.UTC(), UpdatedAt: s.Stored.UTC(),
 	}
 }

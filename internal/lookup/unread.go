@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/stream"
@@ -95,16 +96,19 @@ func (b *Backlog) follow(ctx context.Context, q *queue, s *stream.Stream, filter
 			if b.NoInputs {
 				m.Data.Input = nil
 			}
-			q.starts = append(q.starts, &unreadStart{Message: m, seq: raw.Sequence, err: err})
+			q.starts = append(q.starts, &unreadStart{Message: m, seq: raw.Sequence, inInbox: q != &b.queues[len(b.queues)-1], err: err})
 		}
 		return nil
 	})
 }
 
-// Pending returns, for each id that waits for an orchestrator, the start that will win. decided reports whether
-// a start has been dealt with, going by a reading of the history that began after Update.
-func (b *Backlog) Pending(ctx context.Context, h *hub.Hub, decided func(*mail.Message) bool) (map[string]*mail.Message, error) {
-	starts := slices.DeleteFunc(b.starts(), func(start *unreadStart) bool { return start.err != nil || decided(start.Message) })
+// Pending returns, for each id that waits for an orchestrator, the start that will win. known says whether an id
+// exists, and gives its tombstone if it has one, going by a reading of the history that began after Update.
+func (b *Backlog) Pending(ctx context.Context, h *hub.Hub, known func(id string) (exists bool, tombstone history.Turn)) (map[string]*mail.Message, error) {
+	starts := slices.DeleteFunc(b.starts(), func(start *unreadStart) bool {
+		exists, tombstone := known(start.Instance)
+		return start.err != nil || exists || start.buriedBy(&tombstone)
+	})
 	if len(starts) == 0 {
 		return nil, nil
 	}

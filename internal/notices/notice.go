@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/history"
@@ -17,8 +16,11 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
-// lifecycle begins the type of each event that changes an instance's status.
-const lifecycle = "durajet.Execution"
+const (
+	// lifecycle begins the type of each event that changes an instance's status.
+	lifecycle = "durajet.Execution"
+	maxText   = 1 << 10
+)
 
 // cloudEvent is a notice in the CloudEvents JSON format.
 type cloudEvent struct {
@@ -35,7 +37,7 @@ type cloudEvent struct {
 // noticesOf returns the notices of a stored turn. They depend on nothing else, so a repeat is the same notice.
 func noticesOf(ctx context.Context, h *hub.Hub, msg *stream.Msg) ([]*nats.Msg, error) {
 	body, err := h.Body(ctx, msg)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
+	if errors.Is(err, hub.ErrNoObject) {
 		return nil, nil // the run has just been erased, and whoever did that gave its notices
 	}
 	if err != nil || !bytes.Contains(body, []byte(lifecycle)) {
@@ -81,18 +83,14 @@ func kindOf(e *events.Event) (kind, id string) {
 }
 
 func dataOf(name string, e *events.Event) events.Notice {
-	notice := events.Notice{ID: e.Instance, Name: name, Reason: e.Reason}
+	notice := events.Notice{ID: e.Instance, Name: name, Tags: e.Tags, Reason: events.Clip(e.Reason, maxText)}
 	switch {
-	case e.Parent != nil:
+	case e.Type == events.ExecutionStarted && e.Parent != nil:
 		notice.Parent = e.Parent.Instance
 	case e.Failure != nil:
-		notice.Error = e.Failure.Message
+		notice.Error = events.Clip(e.Failure.Message, maxText)
 	case e.Block != nil:
-		notice.Error = e.Block.String()
+		notice.Error = events.Clip(e.Block.String(), maxText)
 	}
-	notice.Error = events.Clip(notice.Error, maxText)
-	notice.Reason = events.Clip(notice.Reason, maxText)
 	return notice
 }
-
-const maxText = 1 << 10

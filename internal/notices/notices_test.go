@@ -108,7 +108,7 @@ func TestEachChangeOfStatusHasANotice(t *testing.T) {
 	e := testenv.New(t)
 	l := listen(e)
 	first := e.Orchestrator(orchestrator.Config{}, jobs)
-	for id, plan := range map[string]string{"a.b *": "child fail", "stuck": "panic", "cancel": "wait", "terminate": "wait", "big": strings.Repeat("x", 800<<10)} {
+	for id, plan := range map[string]string{"a.b *": "child fail", "stuck": "panic", "cancel": "wait", "terminate": "wait", "big": strings.Repeat("x", 2<<20)} {
 		testenv.Start(e, job, plan, client.WithID(id))
 	}
 	_, err := e.Client.Cancel(e.Ctx, "cancel", "not needed")
@@ -128,6 +128,30 @@ func TestEachChangeOfStatusHasANotice(t *testing.T) {
 	assert.Equal(t, events.Notice{ID: "kid", Name: "job", Error: "card declined"}, l.data["kid failed"])
 	assert.Contains(t, l.data["stuck blocked"].Error, "no luck")
 	assert.Contains(t, l.data["terminate terminated"].Error, "enough")
+}
+
+func TestWhatOperatorsDoHasNotices(t *testing.T) {
+	t.Parallel()
+	e := testenv.New(t)
+	l, tags := listen(e), map[string]string{"team": "a"}
+	e.Orchestrator(orchestrator.Config{}, jobs)
+	must := func(_ client.Receipt, err error) { require.NoError(t, err) }
+	run := testenv.Start(e, job, "wait", client.WithID("id"), client.WithTags(tags))
+	must(e.Client.Suspend(e.Ctx, "id", "audit"))
+	must(e.Client.Resume(e.Ctx, "id", "audited"))
+	must(client.Raise(e.Ctx, e.Client, "id", proceed, ""))
+	_, err := run.Result(e.Ctx)
+	require.NoError(t, err)
+	_, err = e.Client.Purge(e.Ctx, "id")
+	require.NoError(t, err)
+	_, err = testenv.Call(e, job, "fail", client.WithID("failing"))
+	require.Error(t, err)
+	must(e.Client.Rewind(e.Ctx, "failing", "once more"))
+
+	l.expect("id", "started", "suspended", "resumed", "completed")
+	l.expect("failing", "started", "failed", "rewound", "failed")
+	assert.Equal(t, tags, l.data["id started"].Tags)
+	assert.Equal(t, []string{"audit", "audited", "once more"}, []string{l.data["id suspended"].Reason, l.data["id resumed"].Reason, l.data["failing rewound"].Reason})
 }
 
 func TestAHistoryThatIsErasedAtOnceStillHasItsNotices(t *testing.T) {

@@ -101,6 +101,8 @@ func TestEachRoleWorksUnderItsUser(t *testing.T) {
 			_, err := client.Start(s.ctx, app.Client, examples.Hello, "Oslo", client.WithID("first"))
 			require.ErrorIs(t, err, client.ErrExists)
 			assert.NotEmpty(t, must(app.Client.List(s.ctx, client.Filter{})))
+			overview := must(app.Client.Overview(s.ctx))
+			assert.Equal(t, []int{1, 1}, []int{len(overview.Orchestrators), len(overview.Workers)})
 			assert.Empty(t, must(app.Client.Rejected(s.ctx, 0)), "the client heard the refusal")
 
 			for _, msg := range [][2]string{{"start.approval.a", `{"deadline": "1h"}`}, {"raise.a.approved", "true"}} {

@@ -45,9 +45,15 @@ func (s *Stream) headers(ctx context.Context, config jetstream.ConsumerConfig, v
 
 	next := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + s.Name + "." + consumer.CachedInfo().Name
 	pull := fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, headersPerPull)
-	for received, more := uint64(0), true; more && err == nil; received += headersPerPull {
+	for received, more, began := uint64(0), true, time.Now(); more && err == nil; {
 		if err = nc.PublishRequest(next, sub.Subject, pull); err == nil {
 			more, err = takePull(ctx, answers, received, visit)
+		}
+		if errors.Is(err, nats.ErrNoResponders) && time.Since(began) < Timeout {
+			more, err = true, nil // on a cluster, word of a new consumer takes a moment to reach every server
+			time.Sleep(10 * time.Millisecond)
+		} else {
+			received += headersPerPull
 		}
 	}
 	if err != nil {
@@ -68,10 +74,7 @@ func takePull(ctx context.Context, answers <-chan *nats.Msg, received uint64, vi
 			return false, ctx.Err()
 		}
 		if msg.Reply == "" {
-			if status := msg.Header.Get("Status"); status != "404" && status != "408" {
-				return false, fmt.Errorf("the server ended a pull: %s %s", status, msg.Header.Get("Description"))
-			}
-			return false, nil
+			return false, pullError(msg.Header)
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
@@ -85,6 +88,18 @@ func takePull(ctx context.Context, answers <-chan *nats.Msg, received uint64, vi
 		}
 	}
 	return true, nil
+}
+
+// pullError is nil for a pull that ended because no message was left.
+func pullError(header nats.Header) error {
+	switch status := header.Get("Status"); status {
+	case "404", "408":
+		return nil
+	case "503":
+		return nats.ErrNoResponders
+	default:
+		return fmt.Errorf("the server ended a pull: %s %s", status, header.Get("Description"))
+	}
 }
 
 // SeqAt returns the sequence of the first message that was stored at a time or later, or zero.

@@ -79,4 +79,6 @@ type Wait struct {
 	LastError   string    `json:"lastError,omitzero"` // of the attempt before
 	FireAt      time.Time `json:"fireAt,omitzero"`
 	Child       string    `json:"child,omitzero"`
+	Local       bool      `json:"local,omitzero"`    // the activity runs in the orchestrator
+	Unserved    bool      `json:"unserved,omitzero"` // no worker answers for the activity
 }

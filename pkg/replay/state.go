@@ -40,6 +40,7 @@ type State struct {
 	startsAt  int                   // position of the timer of a scheduled start
 	updates   map[int]*events.Event // those with no answer, by position
 
+	firing      firing                  // the latest
 	lastFailure map[int]*events.Failure // by the position of the attempt
 
 	rewinds []int              // positions
@@ -118,7 +119,10 @@ func (s *State) apply(e *events.Event) {
 	case events.TaskFailed, events.ChildFailed:
 		s.noteFailure(e)
 		s.close(e.Ref)
-	case events.TaskCompleted, events.TimerFired, events.TimerCancelled, events.ChildCompleted, events.Delivered:
+	case events.TimerFired:
+		s.noteFiring(e)
+		s.close(e.Ref)
+	case events.TaskCompleted, events.TimerCancelled, events.ChildCompleted, events.Delivered:
 		s.close(e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -48,6 +49,9 @@ func (s *State) Status() *events.Status {
 	}
 	if s.Ended != nil {
 		status.Output, status.Error, status.Unread = s.Ended.Output, s.Ended.Failure, s.Ended.Unread
+		if s.Continuing() {
+			status.Why = "Continuing as new."
+		}
 		return status
 	}
 	if s.Blocked != nil {
@@ -57,30 +61,81 @@ func (s *State) Status() *events.Status {
 	for _, name := range s.Events.Awaited {
 		status.WaitingOn = append(status.WaitingOn, events.Wait{Kind: events.WaitEvent, Name: name, Summary: "event " + name})
 	}
-	open := s.openCommands()
-	for _, c := range open[:min(len(open), maxWaits)] {
-		status.WaitingOn = append(status.WaitingOn, waitFor(s.open[c.Position]))
+	groups := s.groupOpen()
+	for _, c := range sample(groups) {
+		status.WaitingOn = append(status.WaitingOn, waitFor(c))
 	}
+	status.Why = s.why(groups)
 	return status
 }
 
+// groupOpen groups the open commands by kind and name. A group of timers has the earliest first.
+func (s *State) groupOpen() (groups [][]*command) {
+	type key struct {
+		kind events.WaitKind
+		name string
+	}
+	places := map[key]int{}
+	for _, e := range s.openCommands() {
+		k := key{kindOf(e), e.Name}
+		place, known := places[k]
+		if !known {
+			place, places[k], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[place] = append(groups[place], s.open[e.Position])
+	}
+	for _, group := range groups {
+		slices.SortStableFunc(group, func(a, b *command) int { return a.FireAt.Compare(b.FireAt) })
+	}
+	return groups
+}
+
+// sample takes from each group in turn, so that a wide fan-out hides no other wait, and keeps the history's order.
+func sample(groups [][]*command) (taken []*command) {
+	for round := range maxWaits {
+		for _, group := range groups {
+			if round < len(group) && len(taken) < maxWaits {
+				taken = append(taken, group[round])
+			}
+		}
+	}
+	slices.SortFunc(taken, func(a, b *command) int { return cmp.Compare(a.Position, b.Position) })
+	return taken
+}
+
+func kindOf(command *events.Event) events.WaitKind {
+	switch {
+	case command.Type == events.TaskScheduled:
+		return events.WaitActivity
+	case command.Type != events.TimerCreated:
+		return events.WaitChild
+	case command.Attempt > 0:
+		return events.WaitRetry
+	default:
+		return events.WaitTimer
+	}
+}
+
 func waitFor(c *command) events.Wait {
-	wait := events.Wait{Name: c.Name, Position: c.Position, Attempt: c.Attempt, MaxAttempts: c.MaxAttempts, FireAt: c.FireAt, Child: c.Child}
+	wait := events.Wait{
+		Kind: kindOf(c.Event), Name: c.Name, Position: c.Position, Attempt: c.Attempt, MaxAttempts: c.MaxAttempts,
+		FireAt: c.FireAt, Child: c.Child, Local: c.Local,
+	}
 	if failure := cmp.Or(c.Previous, c.lastError); failure != nil {
 		wait.LastError = events.Clip(failure.Message, maxLastError)
 	}
 	due := c.FireAt.Format(time.RFC3339Nano)
 	switch {
 	case c.Type == events.TaskScheduled:
-		wait.Kind, wait.Summary = events.WaitActivity, fmt.Sprintf("activity %s, attempt %d", c.Name, c.Attempt)
+		wait.Summary = fmt.Sprintf("activity %s, attempt %d", c.Name, c.Attempt)
 	case IsDelivery(c.Event):
-		wait.Kind, wait.Summary = events.WaitChild, fmt.Sprintf("instance %s to take %s", c.Child, c.Name)
+		wait.Summary = fmt.Sprintf("instance %s to take %s", c.Child, c.Name)
 	case c.Type == events.ChildCreated:
-		wait.Kind, wait.Summary = events.WaitChild, fmt.Sprintf("child %s (%s), attempt %d", c.Child, c.Name, c.Attempt)
+		wait.Summary = fmt.Sprintf("child %s (%s), attempt %d", c.Child, c.Name, c.Attempt)
 	case c.Attempt > 0:
-		wait.Kind, wait.Summary = events.WaitRetry, fmt.Sprintf("timer %d before attempt %d of %s, due %s", c.Position, c.Attempt, c.Name, due)
+		wait.Summary = fmt.Sprintf("timer %d before attempt %d of %s, due %s", c.Position, c.Attempt, c.Name, due)
 	default:
-		wait.Kind, wait.Summary = events.WaitTimer, fmt.Sprintf("timer %d, due %s", c.Position, due)
+		wait.Summary = fmt.Sprintf("timer %d, due %s", c.Position, due)
 	}
 	return wait
 }

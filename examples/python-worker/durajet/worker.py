@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -24,6 +25,7 @@ class Worker:
 
     def run(self, drain_timeout):
         self.hub.nats.subscribe(self.hub.subject("abort"), self.on_abort)
+        self.answer_pings()
         for activity in self.activities:
             self.attach(activity)
         pullers = [threading.Thread(target=self.serve, args=[activity], daemon=True) for activity in self.activities]
@@ -95,6 +97,18 @@ class Worker:
             if task.code.is_alive():
                 task.code.join()  # code that outlives its timeout still takes room
             slots.release()
+
+    def answer_pings(self):
+        """Shows this worker to operators, also while it is too busy to pull."""
+        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        about = {"id": self.id, "host": socket.gethostname(), "startedAt": started, "activities": list(self.activities)}
+
+        def answer(ping):
+            if ping.reply:
+                self.hub.nats.publish(ping.reply, json.dumps(about).encode())
+
+        for subject in ["worker", *(f"worker.{activity}" for activity in self.activities)]:
+            self.hub.nats.subscribe(self.hub.subject(subject), answer)
 
     def on_abort(self, message):
         for task_id in message.body.decode().split():
