@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -52,7 +53,8 @@ func TestCIARestoredHubGoesOnFromMidRetry(t *testing.T) {
 	queued := start("hello", `"Oslo"`)
 	old.untilRecorded(queued, events.TaskScheduled, 1)
 	require.Zero(t, orchestrator.stop(syscall.SIGTERM))
-	pending := start("hello", `"Lima"`)
+	large := strings.Repeat("Lima", 300<<10) // too large for a message
+	pending := start("hello", `"`+large+`"`)
 	require.Len(t, old.recorded(retrying, events.TaskFailed), 2)
 	require.Empty(t, old.recorded(retrying, events.TaskCompleted))
 
@@ -67,7 +69,7 @@ func TestCIARestoredHubGoesOnFromMidRetry(t *testing.T) {
 
 	s.requireOutput("finished", `"Hello, Tokyo!"`)
 	s.requireOutput(queued, `"Hello, Oslo!"`)
-	s.requireOutput(pending, `"Hello, Lima!"`)
+	s.requireOutput(pending, `"Hello, `+large+`!"`)
 	s.requireOutput(retrying, `{"attempts": 3}`)
 	assert.False(t, s.storedAt(s.recorded(retrying, events.TaskScheduled)[2]).Before(backOff.FireAt), "the back-off was cut short")
 	s.nats("pub", "-J", "durajet.demo.raise.waiting.approved", "true")

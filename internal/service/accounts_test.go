@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,28 +20,32 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
+const shippedAccounts = "../../configs/demo-accounts.conf"
+
 const bothHubs = "accounts {\n include demo-accounts.conf\n include shop-accounts.conf\n}"
+
+// unlock gives every user of a file of accounts a password.
+func unlock(accounts []byte) string {
+	return strings.ReplaceAll(string(accounts), "$2a$11$locked", secret)
+}
 
 // accountFiles returns a directory with the shipped accounts, and a copy for the hub "shop".
 func accountFiles(t *testing.T) string {
-	dir, text := t.TempDir(), string(must(os.ReadFile("../../configs/demo-accounts.conf")))
+	dir, text := t.TempDir(), unlock(must(os.ReadFile(shippedAccounts)))
 	for _, hub := range []string{"demo", "shop"} {
-		renamed := strings.NewReplacer("demo", hub, "DEMO", strings.ToUpper(hub)).Replace(text)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, hub+"-accounts.conf"), []byte(renamed), 0o600))
-		for _, role := range []string{"orchestrator", "operator", "worker", "client", "publisher"} {
-			require.NoError(t, os.Setenv(strings.ToUpper(hub+"_"+role+"_PASSWORD"), secret))
-		}
+		require.NoError(t, os.WriteFile(filepath.Join(dir, hub+"-accounts.conf"), []byte(strings.ReplaceAll(text, "demo", hub)), 0o600))
 	}
 	return dir
 }
 
 // site is servers with those accounts.
 type site struct {
-	t     *testing.T
-	ctx   context.Context
-	urls  []string
-	uses  int
-	roles []*testproc.Process
+	t        *testing.T
+	ctx      context.Context
+	urls     []string
+	uses     int
+	settings []string // for every process
+	roles    []*testproc.Process
 }
 
 func newSite(t *testing.T, size int) *site {
@@ -65,12 +70,12 @@ func (s *site) url() string {
 
 func (s *site) command(user, program string, args ...string) *testproc.Process {
 	hub, _, _ := strings.Cut(user, "-")
-	return testproc.Command(s.t, program, args...).With("NATS_URL="+s.url(), "DURAJET_HUB="+hub, "DURAJET_USER="+user, "DURAJET_PASSWORD="+secret)
+	return testproc.Command(s.t, program, args...).With("NATS_URL="+s.url(), "DURAJET_HUB="+hub, "DURAJET_USER="+user, "DURAJET_PASSWORD="+secret).With(s.settings...)
 }
 
 func (s *site) serve(hub string) {
 	for _, name := range []string{"orchestrator", "worker"} {
-		p := s.command(hub+"-"+name, name).With("DURAJET_PARTITIONS=2").Begin()
+		p := s.command(hub+"-"+name, name).With("DURAJET_PARTITIONS=2", "DURAJET_DRAIN_TIMEOUT=1ms").Begin()
 		p.UntilPrinted(name + " ready")
 		s.roles = append(s.roles, p)
 	}
@@ -112,11 +117,11 @@ func TestEachRoleWorksUnderItsUser(t *testing.T) {
 
 			useEveryFeature(t, app)
 
-			// The next worker claims the task of one that died, and counts its strikes.
+			// The next worker claims the task that one gave back, and counts its strikes.
 			hung := testenv.Start(app, stuck, 0)
 			first := s.roles[1]
 			first.UntilPrinted("hanging")
-			require.NoError(t, first.Process.Kill())
+			require.NoError(t, first.Process.Signal(syscall.SIGTERM))
 			second := s.command("demo-worker", "worker").Begin()
 			second.UntilPrinted("hanging")
 			assert.True(t, must(app.Client.Cancel(s.ctx, hung.ID, "enough")).Decided)
@@ -168,7 +173,7 @@ func TestAnOperatorCanRunTheCommandsOfTheCLIPage(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.serve("demo")
-	script := shellBlocks(t, "cli.md")[1]
+	script := blocksOf(t, "cli.md", "sh")[1]
 	require.Contains(t, script, "durajet terminate")
 	shell(t, s.command("demo-operator", "durajet"), script).Expect(0)
 }

@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ import (
 )
 
 func TestARolesPermissionsAreItsImports(t *testing.T) {
-	accounts := must(conf.ParseFile(accountFiles(t) + "/demo-accounts.conf"))
+	accounts := must(conf.ParseFile(shippedAccounts))
 	at := func(value any, key string) any { return value.(map[string]any)[key] }
 	for _, name := range []string{"demo-publisher", "demo-worker", "demo-client"} {
 		var imported []any
@@ -28,6 +29,17 @@ func TestARolesPermissionsAreItsImports(t *testing.T) {
 			}
 		}
 		assert.Equal(t, imported, at(at(at(accounts[name], "users").([]any)[0], "permissions"), "publish"), name)
+	}
+}
+
+func TestTheShippedUsersAreLocked(t *testing.T) {
+	t.Parallel()
+	address := guardedServer(t, "accounts {\n"+string(must(os.ReadFile(shippedAccounts)))+"}")
+	for _, role := range []string{"orchestrator", "operator", "worker", "client", "publisher"} {
+		for _, password := range []string{"", "locked", "$2a$11$locked"} {
+			_, err := nats.Connect(address, nats.UserInfo("demo-"+role, password))
+			assert.ErrorIs(t, err, nats.ErrAuthorization)
+		}
 	}
 }
 

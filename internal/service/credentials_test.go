@@ -155,3 +155,14 @@ func TestAContextOfTheNatsCLI(t *testing.T) {
 		assert.NotContains(t, printed, secret)
 	}
 }
+
+func TestARoleWhoseUserIsRemovedSaysSoAndExits(t *testing.T) {
+	t.Parallel()
+	dir, config := t.TempDir(), jetStream(t)+"authorization { user: bob, password: "+secret+" }"
+	s := startServer(t, dir, config)
+	w := testproc.Command(t, "worker", "--server", "bob:"+secret+"@"+s.Addr().String()).Begin()
+	w.UntilPrinted("worker ready")
+	writeConfig(t, dir, strings.Replace(config, "bob", "ann", 1))
+	require.NoError(t, s.Reload())
+	assert.Regexp(t, `(?i)worker failed.*authorization violation`, w.Expect(1).Printed())
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -51,7 +52,9 @@ func documentCode() []durable.Binding {
 // useEveryFeature is what a program with the Go client can do beyond starts and waits.
 func useEveryFeature(t *testing.T, app *testenv.Env) {
 	ctx, c, large := app.Ctx, app.Client, strings.Repeat("a", events.MaxInline+200<<10)
+	notices := must(must(jetstream.New(app.Conn)).CreateConsumer(ctx, "DURAJET_demo_NOTICES", jetstream.ConsumerConfig{Durable: "audit"}))
 	run := testenv.Start(app, document, large)
+	require.NoError(t, must(notices.Next(jetstream.FetchContext(ctx))).DoubleAck(ctx))
 	app.UntilRecorded(run.ID, events.TaskCompleted, 1)
 	assert.Equal(t, len(large), must(client.Query(ctx, c, run.ID, length, 0)))
 	assert.True(t, must(c.Suspend(ctx, run.ID, "")).Decided)

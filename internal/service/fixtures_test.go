@@ -19,11 +19,15 @@ import (
 	"github.com/durajet/durajet/internal/testproc"
 )
 
+func writeConfig(t *testing.T, dir, config string) (path string) {
+	path = filepath.Join(dir, "server.conf")
+	require.NoError(t, os.WriteFile(path, []byte("listen: \"127.0.0.1:-1\"\n"+config), 0o600))
+	return path
+}
+
 // startServer starts a server on a free port of this machine. Its configuration can include the files in dir.
 func startServer(t *testing.T, dir, config string) *server.Server {
-	path := filepath.Join(dir, "server.conf")
-	require.NoError(t, os.WriteFile(path, []byte("listen: \"127.0.0.1:-1\"\n"+config), 0o600))
-	options, err := server.ProcessConfigFile(path)
+	options, err := server.ProcessConfigFile(writeConfig(t, dir, config))
 	require.NoError(t, err)
 	options.NoSigs = true
 	s, err := server.NewServer(options)
@@ -74,8 +78,8 @@ func (c *cluster) grow() {
 		i, c.routes[i], strings.Join(c.routes[:2], `", "nats://`), jetStream(c.t), c.config)))
 }
 
-func shellBlocks(t *testing.T, page string) (blocks []string) {
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1) {
+func blocksOf(t *testing.T, page, language string) (blocks []string) {
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+page))), -1) {
 		blocks = append(blocks, block[1])
 	}
 	require.NotEmpty(t, blocks)
