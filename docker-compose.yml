@@ -41,5 +41,17 @@ services:
       context: .
       target: worker
 
+  # "docker compose logs ui" shows the page's link, with its token.
+  ui:
+    <<: *role
+    build:
+      context: .
+      target: ui
+    environment:
+      NATS_URL: nats://nats:4222
+      DURAJET_UI_TOKEN: ${DURAJET_UI_TOKEN:-}
+    ports:
+      - 127.0.0.1:${UI_PORT:-8233}:8233
+
 volumes:
   nats-data:

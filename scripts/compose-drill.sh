@@ -54,7 +54,7 @@ if [[ -z ${COMPOSE:-} ]]; then
   if docker compose version >/dev/null 2>&1; then COMPOSE="docker compose"; else COMPOSE=docker-compose; fi
 fi
 # Port 0 lets Docker pick a free one. At debug level a worker logs each attempt.
-export NATS_PORT=0 DURAJET_LOG_LEVEL=debug
+export NATS_PORT=0 UI_PORT=0 DURAJET_LOG_LEVEL=debug
 trap clean_up EXIT
 
 compose up --detach --build --scale worker=3

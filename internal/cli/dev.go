@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"strings"
 	"sync/atomic"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/service"
+	"github.com/durajet/durajet/internal/ui"
 	"github.com/durajet/durajet/pkg/embedded"
 )
 
@@ -29,12 +29,15 @@ func devCommand() *cobra.Command {
 	var d dev
 	cmd.Flags().Uint16Var(&d.port, "port", nats.DefaultPort, "`port` of NATS on 127.0.0.1; 0 picks a free one")
 	cmd.Flags().StringVar(&d.Data, "data", ".durajet", "`directory` of the data, which outlives the command")
-	cmd.Flags().StringVar(&d.uiAddress, "ui", "127.0.0.1:8233", "`address` of the web page and /healthz")
+	config.Declare(cmd.Flags(), config.UI, "")
 	noSamples := cmd.Flags().Bool("no-samples", false, "run no orchestrator and no worker, to use your own")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		noteOwnServer(cmd)
 		settings, err := config.Load(cmd.Flags(), config.CLI)
 		if err != nil {
+			return err
+		}
+		if d.page, err = config.Load(cmd.Flags(), config.UI); err != nil {
 			return err
 		}
 		if !*noSamples {
@@ -52,8 +55,8 @@ type dev struct {
 	Data   string `json:"data"`
 	Hub    string `json:"hub,omitempty"` // empty without the samples
 
-	port      uint16
-	uiAddress string
+	port uint16
+	page *config.Settings
 }
 
 func (d *dev) run(ctx context.Context, out output) error {
@@ -66,35 +69,24 @@ func (d *dev) run(ctx context.Context, out output) error {
 		return fmt.Errorf("%w; stop what uses the port, or choose another with --port", err)
 	}
 	_ = trial.Close()
-	if _, _, err := net.SplitHostPort(d.uiAddress); err != nil {
-		return fmt.Errorf("--ui: %q is not an address such as 127.0.0.1:8233", d.uiAddress)
-	}
-	ui, err := net.Listen("tcp", d.uiAddress)
+	page, err := listenForPage(d.page)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --ui", err)
+		return err
 	}
-	defer ui.Close()
+	defer page.Close()
 	server, err := embedded.Start(embedded.Config{Dir: d.Data, Port: int(d.port), Logger: log})
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
-	d.Server, d.UI = server.URL(), "http://"+ui.Addr().String()
-	indexConn, err := connect.Now(config.Connection{Server: d.Server}, "durajet index", log)
+	d.Server, d.UI = server.URL(), page.access.Link
+	nc, err := connect.Now(config.Connection{Server: d.Server}, "durajet ui", log)
 	if err != nil {
 		return err
 	}
-	defer indexConn.Close()
-	defer hostIndex(ctx, indexConn, log)()
-
+	defer nc.Close()
 	var ready atomic.Bool
-	routes := http.NewServeMux()
-	service.HandleHealth(routes, func() bool { return ready.Load() && ctx.Err() == nil })
-	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		fmt.Fprint(w, d.welcome())
-	})
-	defer service.ServeHTTP(ui, routes)()
+	defer page.serve(ctx, nc, ui.Config{}, log, ready.Load)()
 
 	announce := func() {
 		if ready.Store(true); out.json {
@@ -113,7 +105,7 @@ func (d *dev) run(ctx context.Context, out output) error {
 
 func (d *dev) welcome() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Durajet is running.\n\n  NATS  %s\n  HTTP  %s\n  data  %s\n", d.Server, d.UI, printable(d.Data))
+	fmt.Fprintf(&text, "Durajet is running.\n\n  NATS  %s\n  page  %s\n  data  %s\n", d.Server, d.UI, printable(d.Data))
 	if d.Hub == "" {
 		fmt.Fprintf(&text, "\nStart your orchestrator and worker with --server %s\n", d.Server)
 		return text.String()

@@ -40,7 +40,7 @@ func TestDevKeepsItsData(t *testing.T) {
 	t.Parallel()
 	first, at := startDev(t)
 	assert.Equal(t, "ok\n", get(t, at.UI+"/healthz"))
-	assert.Contains(t, get(t, at.UI), "export NATS_URL="+at.Server)
+	assert.JSONEq(t, `["demo"]`, get(t, at.UI+"/api/hubs"))
 	testproc.Command(t, "durajet", "start", "hello", `"Tokyo"`, "--id", "kept", "--wait", "--server", at.Server).Expect(0)
 	require.NoError(t, first.Process.Signal(syscall.SIGINT))
 	first.Expect(0)
@@ -48,6 +48,29 @@ func TestDevKeepsItsData(t *testing.T) {
 	_, at = startDev(t, "--no-samples", "--data", filepath.Join(first.Dir, ".durajet"))
 	assert.Contains(t, testproc.Command(t, "durajet", "status", "kept", "--server", at.Server).Expect(0).Printed(), "Hello, Tokyo!")
 	assert.Contains(t, testproc.Command(t, "durajet", "start", "hello", "--server", at.Server).Expect(0).Printed(), "not yet decided")
+}
+
+func TestUIServesAnotherServersHubs(t *testing.T) {
+	t.Parallel()
+	_, at := startDev(t)
+	ui := func(flags ...string) *testproc.Process {
+		return testproc.Command(t, "durajet", append([]string{"ui", "--server", at.Server, "--ui", "127.0.0.1:0"}, flags...)...)
+	}
+	assert.Contains(t, ui("--ui-token", "short").Expect(1).Printed(), "at least 16")
+	assert.Contains(t, ui("--ui-hosts", "https://durajet.example").Expect(1).Printed(), "no scheme or port")
+
+	p := ui("--json").Begin()
+	p.UntilPrinted(`"ui":`)
+	link := printed[addresses](t, p).UI
+	assert.Contains(t, get(t, link), "<title>Durajet</title>")
+	p.Until(func() bool { return strings.Contains(get(t, link+"/api/hubs/demo/overview"), `"indexed":true`) })
+	probe := func() *testproc.Process { return ui("--check-health", "--ui", strings.TrimPrefix(link, "http://")) }
+	probe().Expect(0)
+	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+	p.Expect(0)
+	probe().Expect(1)
+
+	ui().With("DURAJET_UI_HOSTS=Durajet.example").Begin().UntilPrinted("/#token=")
 }
 
 func TestDevSaysWhatIsInUse(t *testing.T) {

@@ -43,7 +43,7 @@ New here? "durajet demo" needs nothing installed and ends by itself.`,
 	root.PersistentFlags().Bool("json", false, "print JSON, for scripts")
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return config.FlagError(err) })
 	root.AddCommand(
-		demoCommand(), demoEngineCommand(), devCommand(),
+		demoCommand(), demoEngineCommand(), devCommand(), uiCommand(),
 		startCommand(), statusCommand(), historyCommand(), waitCommand(),
 		raiseCommand(), cancelCommand(), terminateCommand(), timerCommand(),
 		listCommand(), rejectedCommand(), benchCommand(),

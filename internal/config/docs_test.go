@@ -34,7 +34,7 @@ func TestThePageHasEverySettingOnce(t *testing.T) {
 		assert.NotContains(t, slices.Collect(maps.Keys(documented)), row[1])
 		documented[row[1]] = row[2]
 	}
-	assert.Equal(t, defaults(config.Orchestrator, config.Worker, config.CLI), documented)
+	assert.Equal(t, defaults(config.Orchestrator, config.Worker, config.CLI, config.UI), documented)
 }
 
 func TestTheFilesHaveEverySettingAtItsDefault(t *testing.T) {

@@ -30,7 +30,7 @@ func Load(flags *pflag.FlagSet, program Program) (*Settings, error) {
 		}
 		taken = append(taken, s)
 	}
-	if program != CLI {
+	if program == Orchestrator || program == Worker {
 		values, err := readFile(sources.GetString("config"), program)
 		mistakes = append(mistakes, err, sources.MergeConfigMap(values))
 	}

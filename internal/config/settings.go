@@ -18,6 +18,8 @@ const (
 	Orchestrator Program = "orchestrator"
 	Worker       Program = "worker"
 	CLI          Program = "durajet"
+	// UI is what the commands that serve the web page take, besides the settings of CLI.
+	UI Program = "web page"
 )
 
 // Settings are the checked values. Those that a program does not take stay zero.
@@ -43,6 +45,9 @@ type Settings struct {
 	LocalConcurrency int
 
 	Concurrency int
+
+	UI, UIToken string
+	UIHosts     []string
 }
 
 // Connection says how to reach NATS.
@@ -75,6 +80,7 @@ func table(s *Settings) []setting {
 		roles        = []Program{Orchestrator, Worker}
 		orchestrator = []Program{Orchestrator}
 		worker       = []Program{Worker}
+		ui           = []Program{UI}
 	)
 	return []setting{
 		{"server", "nats://127.0.0.1:4222", all, serverURLs(&s.Server), "`URL` of NATS, or several with commas between; also NATS_URL"},
@@ -104,6 +110,10 @@ func table(s *Settings) []setting {
 		{"local-concurrency", "1000", orchestrator, count(&s.LocalConcurrency, 1, 1e6), "`number` of calls of each local activity that run at once"},
 
 		{"concurrency", "256", worker, count(&s.Concurrency, 1, 1e6), "`number` of tasks of each activity that run at once"},
+
+		{"ui", "127.0.0.1:8233", ui, listenAddress(&s.UI), "`address` of the web page and /healthz; any but a loopback one needs a token"},
+		{"ui-token", "", ui, bearerToken(&s.UIToken), "`token` that the web page asks for; generated if one is needed and none is set"},
+		{"ui-hosts", "", ui, hostNames(&s.UIHosts), "`names` by which other machines reach the web page, with commas between"},
 	}
 }
 

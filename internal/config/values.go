@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +71,32 @@ func listenAddress(field *string) func(string) error {
 		_, port, splitErr := net.SplitHostPort(*field)
 		if _, err := strconv.ParseUint(port, 10, 16); errors.Join(splitErr, err) != nil {
 			return fmt.Errorf("%q is not an address such as :8080 or 127.0.0.1:8080", text)
+		}
+		return nil
+	}
+}
+
+var (
+	tokenForm = regexp.MustCompile(`^[!-~]{16,}$`)
+	hostForm  = regexp.MustCompile(`^[a-z0-9_.-]+$`)
+)
+
+func bearerToken(field *string) func(string) error {
+	return func(text string) error {
+		if *field = strings.TrimSpace(text); !tokenForm.MatchString(*field) {
+			return errors.New("a token is at least 16 ASCII characters, with no spaces")
+		}
+		return nil
+	}
+}
+
+func hostNames(field *[]string) func(string) error {
+	return func(text string) error {
+		*field = strings.Fields(strings.ToLower(strings.ReplaceAll(text, ",", " ")))
+		for _, name := range *field {
+			if _, err := netip.ParseAddr(name); err != nil && !hostForm.MatchString(name) {
+				return fmt.Errorf("%q is not a host's name or IP address, such as durajet.example.com, with no scheme or port", name)
+			}
 		}
 		return nil
 	}

@@ -51,6 +51,6 @@ func Statuses(ctx context.Context, h *hub.Hub, ids []string) ([]*events.Status, 
 		return nil, err
 	}
 	statuses = slices.DeleteFunc(statuses, func(s *events.Status) bool { return s == nil })
-	explain(ctx, h, statuses...)
+	Explain(ctx, h, statuses...)
 	return statuses, nil
 }

@@ -23,7 +23,7 @@ var (
 func Status(ctx context.Context, h *hub.Hub, id string) (*events.Status, error) {
 	_, status, err := Find(ctx, h, id)
 	if err == nil {
-		explain(ctx, h, status)
+		Explain(ctx, h, status)
 	}
 	return status, err
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
-// explain adds to statuses what no history can say: who is missing.
-func explain(ctx context.Context, h *hub.Hub, statuses ...*events.Status) {
+// Explain adds to statuses what no history can say: who is missing.
+func Explain(ctx context.Context, h *hub.Hub, statuses ...*events.Status) {
 	live := slices.DeleteFunc(slices.Clone(statuses), func(s *events.Status) bool { return s.Phase.Final() })
 	if len(live) == 0 {
 		return

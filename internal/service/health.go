@@ -29,8 +29,8 @@ func ServeHTTP(listener net.Listener, handler http.Handler) (stop func()) {
 	return func() { _ = server.Close() }
 }
 
-// probe asks the process that listens on address. Dialling an empty or unspecified host reaches this machine.
-func probe(address string) error {
+// Probe asks the process that listens on address. Dialling an empty or unspecified host reaches this machine.
+func Probe(address string) error {
 	if address == "" {
 		return errors.New("--check-health needs the address to ask: set --health or DURAJET_HEALTH")
 	}

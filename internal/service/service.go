@@ -42,7 +42,7 @@ func run(program config.Program, defaultHub string, role Role) (exitCode int) {
 		fmt.Printf(usage, flags.Name(), program, flags.FlagUsages())
 		return 0
 	case err == nil && *probing:
-		err = probe(settings.Health)
+		err = Probe(settings.Health)
 	case err == nil:
 		slog.SetDefault(NewLogger(os.Stderr, settings.LogFormat, settings.LogLevel))
 		if err := serve(UntilSignal(), program, settings, role); err != nil {

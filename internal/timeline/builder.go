@@ -22,11 +22,27 @@ type builder struct {
 }
 
 func (b *builder) add(e *events.Event) {
+	if e.Rewound && e.Type.IsOutcome() {
+		b.withdraw(e.Ref)
+		return
+	}
 	switch e.Type {
 	case events.TaskScheduled:
 		b.attempt(Activity, e)
 	case events.ChildCreated:
 		b.attempt(Child, e)
+	case events.EventSent:
+		b.attempt(Event, e)
+	case events.UpdateRequested:
+		b.begin(b.newRow(Event, "Update "+e.Name), Event, e)
+	case events.Delivered, events.UpdateCompleted:
+		if e.Failure != nil {
+			b.close(e.Ref, Failed, e)
+		} else {
+			b.close(e.Ref, Done, e)
+		}
+	case events.PatchMarked:
+		b.instant(Mark, "Patch "+e.Name, Done, e)
 	case events.TimerCreated:
 		b.timer(e)
 	case events.TaskCompleted, events.ChildCompleted, events.TimerFired:
@@ -53,11 +69,11 @@ func (b *builder) add(e *events.Event) {
 		b.pause(&b.blocked, "Blocked", e)
 	case events.ExecutionUnblocked:
 		b.close(b.blocked, Done, e)
-	case "durajet.ExecutionSuspended":
+	case events.ExecutionSuspended:
 		b.pause(&b.suspended, "Suspended", e)
-	case "durajet.ExecutionResumed":
+	case events.ExecutionResumed:
 		b.close(b.suspended, Done, e)
-	case "durajet.ExecutionRewound":
+	case events.ExecutionRewound:
 		b.rewind(e)
 	case events.ExecutionCompleted, events.ContinueAsNew:
 		b.end(Done, e)
@@ -104,7 +120,7 @@ func (b *builder) close(position int, state State, by *events.Event) {
 	if by.Position != position {
 		span.Closed = by.Position
 	}
-	if by.Ref == position && (span.Kind == Activity || span.Kind == Child) {
+	if by.Ref == position && span.Due.IsZero() {
 		row.Note = note(by)
 	}
 }
@@ -120,7 +136,7 @@ func (b *builder) attempt(kind Kind, e *events.Event) {
 	if row == nil {
 		row = b.newRow(kind, e.Name)
 	}
-	row.Child, row.Attempts, row.Local = e.Child, e.Attempt, e.Local
+	row.Child, row.Attempts, row.MaxAttempts, row.Local = e.Child, e.Attempt, e.MaxAttempts, e.Local
 	b.begin(row, kind, e)
 }
 
@@ -130,6 +146,8 @@ func (b *builder) timer(e *events.Event) {
 		b.begin(call, Backoff, e)
 	case call != nil:
 		b.begin(b.newRow(Timer, "Timeout of "+call.Name), Timer, e)
+	case e.Reason == events.ScheduledStart:
+		b.begin(b.newRow(Timer, "Scheduled start"), Timer, e)
 	default:
 		b.begin(b.newRow(Timer, "Timer"), Timer, e)
 	}
@@ -173,6 +191,16 @@ func (b *builder) rewind(e *events.Event) {
 		}
 	}
 	b.instant(Rewind, "Rewound", Done, e).Last().Start = b.history[from-1].Time
+}
+
+// withdraw drops a span that a rewind opened again, when a fresh attempt is to take its place.
+func (b *builder) withdraw(position int) {
+	span, row := b.open[position], b.row(position)
+	if span != nil && len(row.Spans) > 1 {
+		delete(b.open, position)
+		row.Spans = slices.DeleteFunc(row.Spans, func(other *Span) bool { return other == span })
+		row.State = row.Last().State
+	}
 }
 
 func note(e *events.Event) string {

@@ -17,7 +17,7 @@ const (
 	Backoff  Kind = "backoff"
 	Timer    Kind = "timer"
 	Event    Kind = "event"  // one that came in or went out, or an update
-	Pause    Kind = "pause"  // the instance was scheduled for later, blocked or suspended
+	Pause    Kind = "pause"  // the instance was blocked or suspended
 	Rewind   Kind = "rewind" // covers the stretch that it made void
 	Mark     Kind = "mark"   // any other instant, such as the start and the end
 )
@@ -39,10 +39,11 @@ type Row struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
 	// Note is the latest failure or reason. Like Name and Child, it can be users' text.
-	Note     string `json:"note,omitzero"`
-	Child    string `json:"child,omitzero"` // the other instance: a child's latest attempt, or a sent event's target
-	Attempts int    `json:"attempts,omitzero"`
-	Local    bool   `json:"local,omitzero"`
+	Note        string `json:"note,omitzero"`
+	Child       string `json:"child,omitzero"` // the other instance: a child's latest attempt, or a sent event's target
+	Attempts    int    `json:"attempts,omitzero"`
+	MaxAttempts int    `json:"maxAttempts,omitzero"`
+	Local       bool   `json:"local,omitzero"`
 	// Spans has at least one, in the order of time.
 	Spans []*Span `json:"spans"`
 }

@@ -92,7 +92,38 @@ func TestARewindVoidsItsStretchAndReopensWhatEndedThere(t *testing.T) {
 		&event{Type: events.TaskScheduled, Data: data{Name: "pay", Attempt: 1}},
 		&event{Type: events.TaskFailed, Data: data{Ref: 3, Failure: down}},
 		&event{Type: events.ExecutionFailed, Data: data{Failure: down}},
-		&event{Type: "durajet.ExecutionRewound", Data: data{Ref: 3, Reason: "fixed"}},
+		&event{Type: events.ExecutionRewound, Data: data{Ref: 3, Reason: "fixed"}},
 		&event{Type: events.TaskScheduled, Data: data{Name: "pay", Attempt: 1}},
+	))
+}
+
+func TestARewoundCallGoesOnInItsRow(t *testing.T) {
+	assert.Equal(t, []string{
+		"open activity pay: [activity 2-3 failed void] [activity 7-0 open]",
+		"failed mark Failed: [mark 4-4 failed void] down",
+		"done rewind Rewound: [rewind 3-5 done]",
+	}, draw(
+		&event{Type: events.TaskScheduled, Data: data{Name: "pay", Attempt: 1}},
+		&event{Type: events.TaskFailed, Data: data{Ref: 2, Failure: down}},
+		&event{Type: events.ExecutionFailed, Data: data{Failure: down}},
+		&event{Type: events.ExecutionRewound, Data: data{Ref: 3}},
+		&event{Type: events.TaskFailed, Data: data{Ref: 2, Rewound: true}},
+		&event{Type: events.TaskScheduled, Data: data{Name: "pay", Attempt: 1, Call: 2, Rewound: true}},
+	))
+}
+
+func TestScheduledStartsSentEventsAndUpdates(t *testing.T) {
+	assert.Equal(t, []string{
+		"open timer Scheduled start: [timer 2-0 open due 60]",
+		"failed event paid: [event 3-5 failed] order-2 down",
+		"done event Update address: [event 4-6 done]",
+		"open pause Suspended: [pause 7-0 open] audit",
+	}, draw(
+		&event{Type: events.TimerCreated, Data: data{FireAt: at(60), Reason: events.ScheduledStart}},
+		&event{Type: events.EventSent, Data: data{Name: "paid", Child: "order-2"}},
+		&event{Type: events.UpdateRequested, Data: data{Name: "address"}},
+		&event{Type: events.Delivered, Data: data{Ref: 3, Failure: down}},
+		&event{Type: events.UpdateCompleted, Data: data{Ref: 4}},
+		&event{Type: events.ExecutionSuspended, Data: data{Reason: "audit"}},
 	))
 }
