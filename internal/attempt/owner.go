@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -35,7 +36,7 @@ func (a *attempt) pause(d time.Duration) bool {
 func (a *attempt) ask(running bool) Answer {
 	body, err := codec.Marshal(&Claim{
 		Instance: a.Task.Instance, Task: a.id, Worker: a.Runner.id, Copy: a.Copy, AgeMillis: time.Since(a.Sent).Milliseconds(),
-		Redelivered: a.Redelivered, Resent: a.Resent, Running: running,
+		Redelivered: a.Redelivered, Resent: a.Resent, Running: running, Sending: cmp.Or(a.Task.Cause, a.Task.Position),
 	})
 	if err != nil {
 		return Unavailable

@@ -36,11 +36,13 @@ type Claim struct {
 	Task     string `json:"task"`
 	Worker   string `json:"worker"`
 	// Copy is the stream sequence of the message that carried the task. A local task has none.
-	Copy        uint64 `json:"copy,omitzero"`
-	AgeMillis   int64  `json:"ageMs,omitzero"` // of that message
-	Redelivered bool   `json:"redelivered,omitzero"`
-	Resent      bool   `json:"resent,omitzero"`
-	Running     bool   `json:"running,omitzero"` // this is a renewal
+	Copy uint64 `json:"copy,omitzero"`
+	// Sending tells apart the copies of a task that has been back to its gate: its "cause", or else its position.
+	Sending     int   `json:"sending,omitzero"`
+	AgeMillis   int64 `json:"ageMs,omitzero"` // of that message
+	Redelivered bool  `json:"redelivered,omitzero"`
+	Resent      bool  `json:"resent,omitzero"`
+	Running     bool  `json:"running,omitzero"` // this is a renewal
 }
 
 // Answer is an owner's reply to a claim or a result.

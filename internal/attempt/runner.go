@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
 
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/pkg/durable"
 )
@@ -25,28 +26,33 @@ type Runner struct {
 	log      *slog.Logger
 	id       string
 
-	draining context.Context // ends when no new attempt may start
-	drain    context.CancelFunc
-	life     context.Context // ends when running attempts must stop
-	end      context.CancelFunc
-	aborts   *nats.Subscription
-	aborted  *lru.Cache[string, struct{}]
-	ward     ward
+	draining        context.Context // ends when no new attempt may start
+	drain           context.CancelFunc
+	life            context.Context // ends when running attempts must stop
+	end             context.CancelFunc
+	aborts, notices *nats.Subscription
+	gates           *gate.Views
+	aborted         *lru.Cache[string, struct{}]
+	ward            ward
 
 	mu     sync.Mutex
 	active map[string]*attempt // by task id
 	idle   *sync.Cond
 }
 
-// NewRunner returns a runner, which must be drained.
-func NewRunner(h *hub.Hub, registry *durable.Registry, log *slog.Logger) (*Runner, error) {
-	r := &Runner{hub: h, registry: registry, log: log, id: nuid.Next(), active: map[string]*attempt{}, ward: newWard()}
+// NewRunner returns a runner, which must be drained. It keeps gates up to date.
+func NewRunner(h *hub.Hub, registry *durable.Registry, gates *gate.Views, log *slog.Logger) (*Runner, error) {
+	r := &Runner{hub: h, registry: registry, gates: gates, log: log, id: nuid.Next(), active: map[string]*attempt{}, ward: newWard()}
 	r.idle = sync.NewCond(&r.mu)
 	var err error
 	if r.aborted, err = lru.New[string, struct{}](recentAborts); err != nil {
 		return nil, err
 	}
 	if r.aborts, err = h.Conn.Subscribe(h.Of(hub.Abort), r.onAbort); err != nil {
+		return nil, err
+	}
+	hear := func(notice *nats.Msg) { gates.Hear(time.Now(), gate.DecodeNotice(notice.Data)) }
+	if r.notices, err = h.Conn.Subscribe(h.Of(hub.Gate), hear); err != nil {
 		return nil, err
 	}
 	r.life, r.end = context.WithCancel(context.Background())
@@ -66,7 +72,7 @@ func (r *Runner) Drain(timeout time.Duration) {
 	}
 	r.mu.Unlock()
 	r.end()
-	_ = r.aborts.Unsubscribe() // fails only on a closed connection
+	_, _ = r.aborts.Unsubscribe(), r.notices.Unsubscribe() // they fail only on a closed connection
 }
 
 // Abort tells every runner of a hub that tasks are cancelled. One that misses it hears when it next claims or renews.

@@ -123,7 +123,7 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 	}
 	for _, config := range []jetstream.StreamConfig{
 		bucketConfig(storeName(h.Name, "STATE")), bucketConfig(h.TimerBucket()),
-		under("INTAKE", Start, Raise, Update, Cancel, Terminate, Suspend, Resume, Rewind, Purge, Fire, Result), under("INBOX", Inbox), under("TASKS", Task),
+		under("INTAKE", Start, Raise, Update, Cancel, Terminate, Suspend, Resume, Rewind, Purge, Fire, Move, Revoke, Retry, Result), under("INBOX", Inbox), under("TASKS", Task),
 		under("REJECTED", Rejected), under("HISTORY", History),
 	} {
 		// Discarding new messages makes a full stream refuse writes, and never drop what it holds.

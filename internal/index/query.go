@@ -6,7 +6,8 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
-// Filter picks the instances that meet all of its conditions. Its zero value picks all.
+// Filter picks the instances that meet all of its conditions. Its zero value picks all but the
+// engine's own, which keep gates and schedules: ask for those by Name or IDPrefix.
 type Filter struct {
 	Status   events.Phase      `json:"status,omitzero"`
 	Name     string            `json:"name,omitzero"`  // of the orchestration

@@ -85,7 +85,7 @@ func nanos(t time.Time, unset int64) int64 {
 }
 
 func (q *query) picksText(r *row) bool {
-	if !strings.HasPrefix(r.id, q.IDPrefix) {
+	if !strings.HasPrefix(r.id, q.IDPrefix) || events.IsReserved(r.id) && q.Name == "" && !events.IsReserved(q.IDPrefix) {
 		return false
 	}
 	for _, entry := range q.tagEntries {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
 )
 
 const (
@@ -22,12 +24,22 @@ type Claim struct {
 	Respond  func(attempt.Answer)
 }
 
+// open returns the task if the claim is for a copy of it that should run.
+func (c *Claim) open(m *replay.Machine) (task *events.Event, cancelled bool) {
+	if m == nil {
+		return nil, false
+	}
+	if task, cancelled = m.Open(c.Run, c.Position); task != nil && task.Gate != nil {
+		if held, _ := m.Held(task); held || c.Sending != 0 && c.Sending != m.Sending(task) {
+			return nil, false
+		}
+	}
+	return task, cancelled
+}
+
 // answer replies to a claim on a task that is open.
 func (i *Instance) answer(c *Claim) (answered bool) {
-	if i.machine == nil {
-		return false
-	}
-	task, cancelled := i.machine.Open(c.Run, c.Position)
+	task, cancelled := c.open(i.machine)
 	if task == nil {
 		return false
 	}

@@ -44,10 +44,14 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 	}
 	// No receipt will be recorded to show that a finished run's deliveries went. Without a mark, an owner
 	// could send them again next year, when the receiver no longer knows them for repeats.
-	if state.Phase().Final() && slices.ContainsFunc(effects, func(e replay.Effect) bool { return replay.IsDelivery(e.Subject) }) {
+	if state.Phase().Final() && slices.ContainsFunc(effects, func(e replay.Effect) bool { return isUnanswered(state, e) }) {
 		return i.append(ctx, state, state.Length, t.mark, nil, false)
 	}
 	return nil
+}
+
+func isUnanswered(state *replay.State, e replay.Effect) bool {
+	return replay.IsDelivery(e.Subject) || e.Action == replay.ReportEnd && state.Parent != nil && state.Parent.Notify != ""
 }
 
 func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
@@ -68,6 +72,9 @@ func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
 	}
 	if i.Observe != nil {
 		i.Observe(state, turn)
+	}
+	if state.Started.Name == events.GateName {
+		return i.announceGate(ctx, state)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
@@ -15,10 +16,11 @@ type Shipment struct {
 	Again bool
 
 	Tasks      []*events.Event
-	Aborts     []string // ids of tasks
-	Set, Clear []*events.Event
+	Aborts     []string        // ids of tasks
+	Set, Clear []*events.Event // timers, whose records are named by replay.RecordID
 	Mail       []*mail.Message
 	Answers    []*events.Event // to updates
+	Gate       *gate.Notice    // for every process; it need not arrive
 	// End is the status of an instance that has ended, and Starter the reply token of its client, if that is known.
 	End     *events.Status
 	Starter string
@@ -31,7 +33,11 @@ func (i *Instance) send(ctx context.Context, state *replay.State, effects []repl
 	}
 	s := &Shipment{Instance: i.id, Again: again, Starter: i.starter}
 	for _, effect := range effects {
-		s.pack(state, effect)
+		if effect.Passage != nil {
+			i.packSignal(s, effect)
+		} else {
+			s.pack(state, effect)
+		}
 	}
 	if s.End != nil && !again {
 		i.stuck.Delete(i.id)
@@ -61,14 +67,22 @@ func (s *Shipment) pack(state *replay.State, effect replay.Effect) {
 		reason := events.Data{Reason: "its parent was terminated"}
 		s.Mail = append(s.Mail, &mail.Message{Type: events.ExecutionTerminated, Instance: e.Child, Run: replay.ChildRun(e), Data: reason})
 	case replay.SendEvent:
-		raised := events.Data{Name: e.Name, Input: e.Input, Key: events.ID(e.Run, e.CallPosition())}
-		s.Mail = append(s.Mail, &mail.Message{Type: events.EventRaised, Instance: e.Child, Data: raised, From: replay.Sender(e)})
+		sent := &mail.Message{Type: events.EventRaised, Instance: e.Child, From: replay.Sender(e)}
+		if sent.Data = (events.Data{Name: e.Name, Input: e.Input, Key: events.ID(e.Run, e.CallPosition())}); e.Name == events.CancelEvent {
+			sent.Type, sent.Data = events.ExecutionCancelRequested, events.Data{Reason: "cancelled by " + s.Instance}
+		}
+		s.Mail = append(s.Mail, sent)
 	case replay.AnswerUpdate:
 		s.Answers = append(s.Answers, e)
 	case replay.ReportEnd:
 		if parent := state.Parent; parent != nil && !parent.Detached {
 			s.Mail = append(s.Mail, mail.Of(replay.ChildOutcome(parent, e.Output, e.Failure)))
+		} else if parent != nil && parent.Notify != "" {
+			ended, _ := events.EncodePayload(events.Ended{ID: s.Instance, Phase: state.Phase()}) // it is only text
+			raised := events.Data{Name: parent.Notify, Input: ended, Key: e.ID()}
+			s.Mail = append(s.Mail, &mail.Message{Type: events.EventRaised, Instance: parent.Instance, Data: raised, Optional: true})
 		}
 		s.End = state.Status()
+	case replay.AskGate, replay.TellGate: // see packSignal
 	}
 }

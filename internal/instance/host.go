@@ -10,11 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
+	"github.com/durajet/durajet/pkg/schedule"
 )
 
 // Store keeps histories. Package history says what each method does.
@@ -71,8 +73,16 @@ type Process struct {
 	// Observe, if set, sees each turn once it is stored. It must be quick, and keep nothing that it is given.
 	Observe func(state *replay.State, turn []*events.Event)
 
+	// Gates is what the process has heard of breakers. Its host hands it the notices of other processes.
+	Gates gate.Views
+
 	waryUntil atomic.Int64 // see isNew
 	stuck     sync.Map     // instance id to *events.Block, for code that must not be run again in this process
+}
+
+// WithBuiltIns returns bindings and the engine's own orchestrations, which every Registry of a Process needs.
+func WithBuiltIns(bindings []durable.Binding) []durable.Binding {
+	return append([]durable.Binding{gate.Binding(), schedule.Binding()}, bindings...)
 }
 
 // Owner is one spell of ownership of one partition.

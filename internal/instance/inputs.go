@@ -1,7 +1,6 @@
 package instance
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -28,14 +27,16 @@ func (t *turn) takeInput(l *Letter) bool {
 		return true
 	case starts:
 		return t.takeStart(l)
-	case l.Type.IsOutcome():
+	case isAdmission(l):
+		return t.takeAdmission(l)
+	case l.Timer != "" && m != nil:
+		return t.reachTimer(l)
+	case l.Timer == "" && l.Type.IsOutcome():
 		return t.takeOutcome(l)
 	case l.Type == mail.PurgeRequested:
 		return t.takePurge(l)
-	case l.Type == events.TimerMoved && m != nil:
-		return t.fireByHand(l)
-	case l.Type != events.TimerMoved && l.Run != "" && (m == nil || !m.Is(l.Run) || m.Phase().Final()):
-		t.consume(l) // from a parent, for a child that is no more
+	case (l.Run != "" || l.Optional) && (m == nil || m.Phase().Final()) || l.Run != "" && !m.Is(l.Run):
+		t.consume(l) // from a parent for a child that is no more, or the other way round
 		return true
 	case m != nil && m.HasKey(l.Data.Key):
 		return t.accept(l, mail.Verdict{Repeat: true})
@@ -50,6 +51,8 @@ func (t *turn) takeInput(l *Letter) bool {
 		return t.takeRewind(l)
 	case m.Phase().Final():
 		return t.refuse(l, mail.Finished, "instance %q has finished: %s", l.Instance, m.Phase())
+	case m.Started.Name == events.GateName && l.Type != events.EventRaised:
+		return t.refuse(l, mail.Invalid, "instance %q keeps a limit or a breaker, and the tasks that wait there depend on it", l.Instance)
 	}
 	input := l.Input()
 	if err := t.secure(input); err != nil {
@@ -57,6 +60,9 @@ func (t *turn) takeInput(l *Letter) bool {
 	}
 	if l.Type == events.UpdateRequested {
 		return t.takeUpdate(l, input)
+	}
+	if l.Type == events.RetryOrdered {
+		return t.reachRetries(l, input)
 	}
 	t.deliver(input)
 	return t.accept(l, accepted)
@@ -82,11 +88,18 @@ func (t *turn) takeOutcome(l *Letter) bool {
 			outcome.Type = events.ChildFailed
 		}
 	}
-	if t.machine != nil && t.machine.Wants(outcome) {
+	if t.machine != nil && t.machine.Wants(outcome) && !t.isEarly(l) {
+		outcome.Spared = t.spares(outcome)
 		t.machine.Step(t.now, outcome)
 	}
 	t.consume(l)
 	return true
+}
+
+// isEarly reports whether a letter is the firing of a record that its timer has been moved on from.
+func (t *turn) isEarly(l *Letter) bool {
+	timer, _ := t.machine.Open(l.Run, l.Data.Ref)
+	return l.Type == events.TimerFired && l.At.Before(timer.FireAt)
 }
 
 // deliver hands a live instance an event, or an order to cancel, terminate, suspend or resume.
@@ -122,15 +135,6 @@ func (t *turn) takeUpdate(l *Letter, request *events.Event) bool {
 		return t.refuseWith(l, failedVerdict(err))
 	}
 	t.machine.Step(t.now, request)
-	return t.accept(l, accepted)
-}
-
-func (t *turn) fireByHand(l *Letter) bool {
-	timer, _ := t.machine.Open(cmp.Or(l.Run, t.machine.Started.Run), l.Data.Ref)
-	if timer == nil || timer.Type != events.TimerCreated {
-		return t.refuse(l, mail.Invalid, "instance %q has no pending timer %d", l.Instance, l.Data.Ref)
-	}
-	t.machine.FireNow(t.now, timer)
 	return t.accept(l, accepted)
 }
 

@@ -188,7 +188,11 @@ func (i *Instance) replayOptions() replay.Options {
 	if i.watch == nil {
 		i.watch = new(replay.Watch)
 	}
-	return replay.Options{Catalog: i.Registry, MaxEvents: i.MaxEvents, Watch: i.watch}
+	options := replay.Options{Catalog: i.Registry, MaxEvents: i.MaxEvents, Watch: i.watch}
+	if events.IsReserved(i.id) {
+		options.MaxEvents = 0 // the engine's own orchestrations keep well within the default
+	}
+	return options
 }
 
 func (i *Instance) confirmHead(ctx context.Context) error {

@@ -17,6 +17,11 @@ func (i *Instance) refuse(ctx context.Context, refused []Decision) error {
 	var replies []*mail.Message
 	var kept []Decision
 	for _, r := range refused {
+		if isAdmission(r.Letter) {
+			if admission, err := readAdmission(i.Registry, r.Letter); err == nil {
+				replies = append(replies, declined(r.Letter, admission))
+			}
+		}
 		switch parent := r.Data.Parent; {
 		case r.From != nil: // the sender may have ended, so the reason is kept as well
 			replies, kept = append(replies, mail.Of(replay.Receipt(r.From, r.failure()))), append(kept, r)
@@ -41,7 +46,7 @@ func (i *Instance) refuse(ctx context.Context, refused []Decision) error {
 func (d Decision) failure() *events.Failure {
 	kind := durable.ErrBadPayload
 	switch {
-	case d.Type == events.EventRaised:
+	case d.Type != events.ExecutionStarted:
 		kind = durable.ErrUndelivered
 	case d.Verdict.Refusal == mail.Exists:
 		kind = durable.ErrExists

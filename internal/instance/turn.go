@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -18,6 +19,7 @@ const maxRuns = 256
 type turn struct {
 	registry   *durable.Registry
 	options    replay.Options
+	gates      *gate.Views
 	now        time.Time
 	stuck      *events.Block // if set, no code is run
 	purgedRuns []string
@@ -78,7 +80,9 @@ func (t *turn) run(letters []*Letter) {
 		t.begin(t.opening)
 		t.continueAsNew()
 	}
-	t.rest = letters
+	if t.rest = letters; t.machine != nil {
+		t.holdDoubtful()
+	}
 }
 
 func (t *turn) refuseCode() {
@@ -116,7 +120,7 @@ func (t *turn) fireEarlierTimer(l *Letter) bool {
 		return false
 	}
 	next := t.machine.NextTimer()
-	if next == nil || next.Position > t.storedLength || next.FireAt.After(l.At) || next.FireAt.After(t.now) || l.Type == events.ExecutionTerminated {
+	if next == nil || max(next.Position, next.Cause) > t.storedLength || next.FireAt.After(l.At) || next.FireAt.After(t.now) || l.Type == events.ExecutionTerminated {
 		return false
 	}
 	t.machine.Step(t.now, &events.Event{Type: events.TimerFired, Run: next.Run, Data: events.Data{Ref: next.Position}})
@@ -135,11 +139,9 @@ func (t *turn) take(l *Letter) bool {
 		t.asked, t.needsFence = l, true
 		return true
 	case Claimed:
-		closed := t.machine == nil
-		if !closed {
-			task, _ := t.machine.Open(l.Claim.Run, l.Claim.Position)
-			closed = task == nil
-		}
+		t.divert(l.Claim)
+		task, _ := l.Claim.open(t.machine)
+		closed := task == nil
 		t.needsFence, t.closes = t.needsFence || closed || !l.Claim.Running, t.closes || closed
 	case Wake:
 		if t.woken, t.needsFence, t.closes = true, true, true; t.opening == nil && t.machine != nil && t.machine.Blocked != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/durajet/durajet/internal/hub"
@@ -43,9 +42,12 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 	case hub.Update:
 		m.Type = events.UpdateRequested
 		err = m.parseNamed(kind, "update", rest, raw)
-	case hub.Fire:
-		m.Type, m.Instance = events.TimerMoved, hub.DecodeID(rest)
-		m.Run, m.Data.Ref, err = ParseTimer(string(raw.Data))
+	case hub.Fire, hub.Move, hub.Revoke:
+		m.Instance = hub.DecodeID(rest)
+		err = m.parseTimerOrder(kind, string(raw.Data))
+	case hub.Retry:
+		m.Type = events.RetryOrdered
+		err = cmp.Or(m.parseNamed(kind, "action", rest, raw), m.parsePick(raw))
 	case hub.Result:
 		_, result, err := ParseResult(raw.Data)
 		if err != nil {
@@ -87,17 +89,6 @@ func (m *Message) readPayload(raw *stream.Msg) (body, error) {
 		}
 	}
 	return b, err
-}
-
-// ParseTimer reads the name of a timer: its position in the current run, or the id of its TimerCreated.
-func ParseTimer(text string) (run string, position int, err error) {
-	text = strings.TrimSpace(text)
-	if position, err = strconv.Atoi(text); err != nil {
-		if run, position, err = events.ParseID(text); err != nil {
-			return "", 0, fmt.Errorf("timer %q is neither a position in the history nor an event id", events.Clip(text, MaxReason))
-		}
-	}
-	return run, position, nil
 }
 
 // ClientRun is the run that a Go client's start with this reply token makes.

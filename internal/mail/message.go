@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +31,11 @@ type Message struct {
 	Event string `json:"event,omitzero"`
 	// From is the orchestration that awaits a receipt.
 	From *events.Parent `json:"from,omitzero"`
+	// Optional says that nothing is wrong if the instance is over or unknown.
+	Optional bool `json:"optional,omitzero"`
+	// Timer is the id, position or name of the timer that an operator acts on, and Pick the calls.
+	Timer string            `json:"timer,omitzero"`
+	Pick  *events.RetryPick `json:"pick,omitzero"`
 
 	Reuse     []events.Phase `json:"reuse,omitempty"`    // a start may replace an instance that ended in one of these
 	Generated bool           `json:"generated,omitzero"` // a start's id was made for it, so it has no history
@@ -54,7 +58,7 @@ type Pair struct {
 // orders are the kinds of subject whose body is a reason, and the types of their messages.
 var orders = map[string]events.Type{
 	hub.Cancel: events.ExecutionCancelRequested, hub.Terminate: events.ExecutionTerminated, hub.Suspend: events.ExecutionSuspended,
-	hub.Resume: events.ExecutionResumed, hub.Rewind: events.ExecutionRewound, hub.Purge: PurgeRequested, hub.Fire: events.TimerMoved,
+	hub.Resume: events.ExecutionResumed, hub.Rewind: events.ExecutionRewound, hub.Purge: PurgeRequested,
 }
 
 func orderKind(t events.Type) string {
@@ -107,6 +111,15 @@ func (m *Message) Subject(subjects hub.Subjects) string {
 		return subjects.Of(hub.Raise, id, m.Data.Name)
 	case events.UpdateRequested:
 		return subjects.Of(hub.Update, id, m.Data.Name)
+	case events.RetryOrdered:
+		return subjects.Of(hub.Retry, id, m.Data.Name)
+	case events.TimerRevoked:
+		return subjects.Of(hub.Revoke, id)
+	case events.TimerMoved:
+		if m.Data.FireAt.IsZero() {
+			return subjects.Of(hub.Fire, id)
+		}
+		return subjects.Of(hub.Move, id)
 	default:
 		return subjects.Of(cmp.Or(orderKind(m.Type), hub.Result), id)
 	}
@@ -115,10 +128,10 @@ func (m *Message) Subject(subjects hub.Subjects) string {
 // Body is the message's payload, or the text that it was published with.
 func (m *Message) Body() []byte {
 	switch {
-	case m.Type == events.TimerMoved && m.Run != "":
-		return []byte(events.ID(m.Run, m.Data.Ref))
-	case m.Type == events.TimerMoved:
-		return strconv.AppendInt(nil, int64(m.Data.Ref), 10)
+	case m.Timer != "" && m.Data.FireAt.IsZero():
+		return []byte(m.Timer)
+	case m.Timer != "":
+		return []byte(m.Timer + " " + m.Data.FireAt.Format(time.RFC3339Nano))
 	case m.Data.Reason != "":
 		return []byte(m.Data.Reason)
 	default:
@@ -135,6 +148,7 @@ const (
 	Unknown    Refusal = "unknown"
 	Finished   Refusal = "finished"
 	Unfinished Refusal = "unfinished"
+	Unmatched  Refusal = "unmatched"
 	Invalid    Refusal = "invalid"
 )
 
@@ -148,6 +162,8 @@ type Verdict struct {
 	Joined string `json:"joined,omitzero"`
 	// Repeat says that an update had been accepted before.
 	Repeat bool `json:"repeat,omitzero"`
+	// Count is how many calls an order about retries reached.
+	Count int `json:"count,omitzero"`
 	// Output is the answer to a query.
 	Output json.RawMessage `json:"output,omitzero"`
 }
@@ -157,7 +173,8 @@ const Heard = "heard"
 
 // Check says why a message read from the inbox cannot be one that Durajet wrote.
 func (m *Message) Check() error {
-	if !m.Type.IsInput() && orderKind(m.Type) == "" || m.Type == events.TimerFired {
+	reachesTimer := m.Type == events.TimerMoved || m.Type == events.TimerRevoked
+	if !m.Type.IsInput() && orderKind(m.Type) == "" && !reachesTimer || m.Type == events.TimerFired || reachesTimer != (m.Timer != "") {
 		return fmt.Errorf("type %q is not an input", m.Type)
 	}
 	if m.Reply != "" && !isReply(m.Reply) {

@@ -52,7 +52,7 @@ func (m *Message) parseStart(tokens string, raw *stream.Msg) error {
 		m.Data.Trace = body.trace
 	}
 	for name, parse := range map[string]func(string) error{
-		ReuseHeader: m.parseReuse, StartAtHeader: m.parseStartAt, TagsHeader: m.parseTags, VersionHeader: m.parseVersion,
+		ReuseHeader: m.parseReuse, StartAtHeader: m.parseTime, TagsHeader: m.parseTags, VersionHeader: m.parseVersion,
 		EventHeader: func(name string) error { m.Event = name; return nil },
 	} {
 		if text := strings.TrimSpace(body.headers[strings.ToLower(name)]); text != "" {
@@ -84,7 +84,7 @@ func (m *Message) parseReuse(text string) error {
 	return nil
 }
 
-func (m *Message) parseStartAt(text string) error {
+func (m *Message) parseTime(text string) error {
 	at, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(text), " ", "T", 1))
 	if err != nil {
 		return fmt.Errorf("%q is not an RFC 3339 time with a zone, such as 2030-01-07T09:00:00Z", events.Clip(text, events.MaxName))

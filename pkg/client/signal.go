@@ -52,16 +52,20 @@ func keyOf(options []RaiseOption) string {
 
 func (c *Client) raise(ctx context.Context, id, name string, data json.RawMessage, options []RaiseOption) (Receipt, error) {
 	return intercept(ctx, c, Call{"Raise", id, name}, func(ctx context.Context) (Receipt, error) {
-		return receiptOf(c.sendNamed(ctx, hub.Raise, id, name, keyOf(options), data))
+		return receiptOf(c.sendNamed(ctx, hub.Raise, id, name, keyed(keyOf(options)), data))
 	})
 }
 
-// sendNamed sends an event or an update.
-func (c *Client) sendNamed(ctx context.Context, kind, id, name, key string, payload json.RawMessage) (*mail.Verdict, error) {
-	msg := &nats.Msg{Subject: c.hub.OfInstance(kind, id) + "." + name, Header: nats.Header{}}
-	if key != "" {
-		msg.Header.Set(mail.KeyHeader, mail.EncodeKey(key))
+func keyed(key string) nats.Header {
+	if key == "" {
+		return nats.Header{}
 	}
+	return nats.Header{mail.KeyHeader: {mail.EncodeKey(key)}}
+}
+
+// sendNamed sends an event, an update or an order about retries.
+func (c *Client) sendNamed(ctx context.Context, kind, id, name string, header nats.Header, payload json.RawMessage) (*mail.Verdict, error) {
+	msg := &nats.Msg{Subject: c.hub.OfInstance(kind, id) + "." + name, Header: header}
 	err := events.CheckInstanceID(id)
 	if err == nil {
 		payload, err = events.Seal(c.codec, payload)
@@ -112,15 +116,6 @@ func (c *Client) Resume(ctx context.Context, id, reason string) (Receipt, error)
 // Steps that had finished do not repeat. For any other instance the error is ErrRejected.
 func (c *Client) Rewind(ctx context.Context, id, reason string) (Receipt, error) {
 	return c.order(ctx, "Rewind", hub.Rewind, id, reason)
-}
-
-// FireTimer fires a pending timer, or ends a retry's back-off, now. The timer is its position, as the status
-// shows it, or the id of its TimerCreated. If there is no such timer, the error is ErrRejected.
-func (c *Client) FireTimer(ctx context.Context, id, timer string) (Receipt, error) {
-	if _, _, err := mail.ParseTimer(timer); err != nil {
-		return Receipt{}, err
-	}
-	return c.order(ctx, "FireTimer", hub.Fire, id, timer)
 }
 
 func (c *Client) order(ctx context.Context, method, kind, id, text string) (Receipt, error) {

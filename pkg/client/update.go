@@ -56,7 +56,7 @@ func (c *Client) update(ctx context.Context, id, name, key string, input json.Ra
 		return nil, err
 	}
 	defer func() { _ = sub.Unsubscribe() }() // fails only on a closed connection
-	verdict, err := c.sendNamed(ctx, hub.Update, id, name, key, input)
+	verdict, err := c.sendNamed(ctx, hub.Update, id, name, keyed(key), input)
 	if verdict == nil {
 		return nil, cmp.Or(err, ErrUndecided)
 	}

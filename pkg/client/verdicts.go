@@ -155,7 +155,7 @@ func checked(verdict *mail.Verdict) (*mail.Verdict, error) {
 	if verdict.Refusal == "" {
 		return verdict, nil
 	}
-	kinds := map[mail.Refusal]error{mail.Exists: ErrExists, mail.Unknown: ErrNotFound, mail.Finished: ErrFinished, mail.Unfinished: ErrRunning}
+	kinds := map[mail.Refusal]error{mail.Exists: ErrExists, mail.Unknown: ErrNotFound, mail.Finished: ErrFinished, mail.Unfinished: ErrRunning, mail.Unmatched: ErrNoRetry}
 	kind := cmp.Or(kinds[verdict.Refusal], ErrRejected)
 	if verdict.Failure != nil {
 		kind = errors.Join(kind, verdict.Failure)

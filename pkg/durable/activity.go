@@ -15,6 +15,8 @@ type Activity[In, Out any] struct {
 	name   string
 	policy *retry.Policy
 	local  bool
+	gate   events.Gate
+	key    *func(In) string // a pointer keeps descriptors comparable
 }
 
 // NewActivity describes an activity. The name is stored in histories, so keep it when you rename the code.
@@ -49,7 +51,7 @@ func (a Activity[In, Out]) Start(ctx *Context, input In) *Future[Out] {
 	if a.local && ctx.run.registry.Activity(a.name) == nil {
 		panic(fmt.Sprintf("durable: local activity %q is not bound in the orchestrator", a.name))
 	}
-	c := &call{kind: events.TaskScheduled, policy: a.policy, request: events.Data{Name: a.name, Local: a.local}}
+	c := &call{kind: events.TaskScheduled, policy: a.policy, request: events.Data{Name: a.name, Local: a.local, Gate: a.gateFor(input)}}
 	return startCall[In, Out](ctx, c, input)
 }
 

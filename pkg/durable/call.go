@@ -2,7 +2,6 @@ package durable
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -17,16 +16,18 @@ type call struct {
 	request events.Data
 	policy  *retry.Policy
 	done    func(output json.RawMessage, err error)
+	fits    func(output json.RawMessage) error
 
-	began     time.Time
-	first     int             // position of the first attempt
-	attempts  int             // so far
-	attempt   int             // position of the latest attempt
-	running   bool            // that attempt has no outcome yet
-	timer     int             // position of the pending back-off, or of a child's attempt timeout
-	failure   *events.Failure // of the latest attempt that failed
-	failedAt  int             // position of that failure
-	child     string          // instance id of the latest attempt
+	began    time.Time
+	first    int             // position of the first attempt
+	attempts int             // so far
+	attempt  int             // position of the latest attempt
+	running  bool            // that attempt has no outcome yet
+	timer    int             // position of the pending back-off, or of a child's attempt timeout
+	failure  *events.Failure // of the latest attempt that failed
+	failedAt int             // position of that failure
+	child    string          // instance id of the latest attempt
+	holding
 	cancelled bool
 	timedOut  bool // the running child was cancelled for taking too long
 }
@@ -60,11 +61,17 @@ func startCall[In, Out any](ctx *Context, c *call, input In) *Future[Out] {
 			return value, nil
 		}
 	}
+	c.fits = fits[Out]
 	if c.try(); c.kind != events.EventSent && !c.request.Detached { // what is on its way cannot be called back
 		future.cancel = c.cancel
 		ctx.scope.add(future)
 	}
 	return future
+}
+
+func fits[Out any](output json.RawMessage) error {
+	_, err := events.DecodePayload[Out](output)
+	return err
 }
 
 func (c *call) try() {
@@ -73,7 +80,7 @@ func (c *call) try() {
 	c.attempts++
 	request.Attempt, request.Call, request.Previous = c.attempts, c.first, c.failure
 	if c.policy != nil {
-		request.Timeout, request.StartBy, request.MaxAttempts = events.Duration(c.policy.AttemptTimeout), c.deadline(), c.policy.MaxAttempts
+		request.Timeout, request.StartBy, request.MaxAttempts = events.Duration(c.policy.AttemptTimeout), c.deadline(), c.maxAttempts()
 	}
 	if request.Rewound {
 		request.Child = c.child
@@ -84,11 +91,11 @@ func (c *call) try() {
 	command := r.issue(c.kind, request)
 	c.attempt, c.first, c.child = command.Position, command.CallPosition(), command.Child
 	c.running, c.timedOut, c.request.Input = true, false, command.Input // on replay, only the record has been through the codec
-	r.pending[c.attempt] = c.attemptEnded
+	r.pending[c.attempt] = c
 	// A worker times an activity. A child has no worker, so it takes a timer.
 	if c.kind == events.ChildCreated && command.Timeout > 0 {
 		limit := events.Data{FireAt: r.journal.Now().Add(time.Duration(command.Timeout)), Ref: c.attempt}
-		c.timer = r.startTimer(limit, c.childTimedOut).Position
+		c.timer = r.startTimer(limit, c).Position
 	}
 }
 
@@ -99,16 +106,27 @@ func (c *call) deadline() time.Time {
 	return c.began.Add(c.policy.Timeout)
 }
 
-func (c *call) childTimedOut() {
-	c.timer, c.timedOut = 0, true
-	c.cancelAttempt()
+func (c *call) receive(input *events.Event) {
+	switch {
+	case c.run.frozen:
+	case input.Type == events.RetryOrdered:
+		c.obey(input)
+	case input.Ref != c.timer:
+		c.attemptEnded(input)
+	case c.running: // a child's timeout
+		if c.timer, c.timedOut = 0, input.Type == events.TimerFired; c.timedOut {
+			c.cancelAttempt()
+		}
+	case input.Type == events.TimerRevoked:
+		c.timer, c.failedAt = 0, input.Position
+		c.giveUp(retry.GivenUp)
+	default:
+		c.backoffEnded()
+	}
 }
 
 func (c *call) attemptEnded(outcome *events.Event) {
 	c.running = false
-	if c.run.frozen {
-		return
-	}
 	c.stopTimer()
 	switch failed := outcome.Failure != nil || outcome.Type == events.TaskFailed || outcome.Type == events.ChildFailed; {
 	case outcome.Rewound && !c.cancelled:
@@ -129,67 +147,7 @@ func (c *call) attemptEnded(outcome *events.Event) {
 		c.fail(retry.Cancelled)
 		return
 	}
-	switch decision, retries := c.decide(); {
-	case retries:
-		backoff := events.Data{Name: c.request.Name, Ref: c.attempt, Attempt: c.attempts + 1, FireAt: c.run.journal.Now().Add(decision.Wait)}
-		if c.policy != nil {
-			backoff.MaxAttempts = c.policy.MaxAttempts
-		}
-		c.timer = c.run.startTimer(backoff, c.backoffEnded).Position
-	case decision.Stop != "":
-		c.giveUp(decision.Stop)
-	default:
-		c.fail("")
-	}
-}
-
-// decide says what follows a failure. On replay the history decides, whatever the policy says today.
-func (c *call) decide() (decision retry.Decision, retries bool) {
-	r := c.run
-	switch {
-	case r.journal.Replaying():
-		return retry.Decision{Stop: c.recordedStop()}, r.recorded(events.TimerCreated, c.attempt) != nil
-	case c.policy == nil:
-		return retry.Decision{}, false
-	case c.kind == events.TaskScheduled && errors.Is(c.failure, ErrTooLate):
-		return retry.Decision{Stop: retry.OutOfTime}, false
-	}
-	failed := retry.Attempt{Number: c.attempts, Elapsed: r.journal.Now().Sub(c.began), Err: c.failure}
-	if c.policy.Jitter > 0 {
-		failed.Chance = seeded(events.ID(r.journal.Run(), c.attempt)).Float64()
-	}
-	r.liveOnly("a retry policy's Handle", func() { decision = c.policy.Next(failed) })
-	return decision, decision.Stop == ""
-}
-
-func (c *call) recordedStop() retry.Reason {
-	if stopped := c.run.recorded(events.RetryStopped, c.attempt); stopped != nil {
-		return retry.Reason(stopped.Reason)
-	}
-	return ""
-}
-
-func (c *call) backoffEnded() {
-	c.timer = 0
-	if c.run.frozen {
-		return
-	}
-	// After an outage a back-off can end past the timeout.
-	stop := c.recordedStop()
-	c.refresh()
-	if deadline := c.deadline(); !c.run.journal.Replaying() && !deadline.IsZero() && c.run.journal.Now().After(deadline) {
-		stop = retry.OutOfTime
-	}
-	if stop != "" {
-		c.giveUp(stop)
-		return
-	}
-	c.try()
-}
-
-func (c *call) giveUp(reason retry.Reason) {
-	c.run.issue(events.RetryStopped, events.Data{Name: c.request.Name, Ref: c.attempt, Reason: string(reason)})
-	c.fail(reason)
+	c.afterFailure(outcome.Spared)
 }
 
 func (c *call) fail(reason retry.Reason) {
@@ -209,6 +167,8 @@ func (c *call) cancel() {
 	c.cancelled = true
 	c.stopTimer()
 	switch {
+	case c.parked != nil:
+		c.giveUp(retry.Cancelled)
 	case !c.running:
 		c.fail(retry.Cancelled)
 	case !c.timedOut:

@@ -71,7 +71,7 @@ func (e cancelledError) Unwrap() error     { return e.cause }
 func (e cancelledError) Is(err error) bool { return err == ErrCancelled }
 func (e cancelledError) ErrorKind() string { return cancelledKind }
 
-const cancelledKind = "durajet.cancelled"
+const cancelledKind = replay.CancelledKind
 
 func badPayload(what, name string, err error) error {
 	return fmt.Errorf("%w: %s %s: %w", ErrBadPayload, what, name, err)

@@ -27,7 +27,7 @@ func (e Event[T]) Next(ctx *Context) *Future[T] {
 	future := newFuture[T](ctx)
 	future.queue = ctx.run.mail.queue(e.name)
 	future.cancel = func() { future.fail(ErrCancelled) }
-	future.receive = func() {
+	future.take = func() {
 		next := ctx.run.mail.take(future.queue)
 		value, err := events.DecodePayload[T](ctx.run.open(next.Input))
 		if err != nil {

@@ -24,7 +24,7 @@ type promise struct {
 	changed signal
 	cancel  func()
 	queue   *queue // for an external event, where it comes from
-	receive func() // for an external event, takes it from the queue and settles
+	take    func() // for an external event, takes it from the queue and settles
 	scope   *scope // for a branch, what it started
 }
 
@@ -107,7 +107,7 @@ func First(ctx *Context, candidates ...Awaitable) (Awaitable, error) {
 		winner, order := earliest(candidates)
 		if winner != nil && (cancelled == nil || order < ctx.scope.cancelledAt) {
 			if p := winner.base(); !p.settled {
-				p.receive()
+				p.take()
 			}
 			return winner, nil
 		}

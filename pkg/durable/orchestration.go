@@ -19,6 +19,7 @@ type Orchestration[In, Out any] struct {
 	childID *string
 	version int
 	tags    map[string]string
+	notify  string
 }
 
 // Validator is an input that checks itself. A start is rejected if its input fails the check, or has a
@@ -50,6 +51,16 @@ func (o Orchestration[In, Out]) VersionNumber() int { return o.version }
 // WithTags returns a copy whose calls as a child have these tags as well as their parent's.
 func (o Orchestration[In, Out]) WithTags(tags map[string]string) Orchestration[In, Out] {
 	o.tags = tags
+	return o
+}
+
+// Ended tells of the end of a detached child.
+type Ended = events.Ended
+
+// WithNotice returns a copy whose detached starts raise an event on their starter when they end. Unlike a
+// child's result, that reaches the starter after it has continued as new.
+func (o Orchestration[In, Out]) WithNotice(event Event[Ended]) Orchestration[In, Out] {
+	o.notify = event.name
 	return o
 }
 
@@ -88,7 +99,7 @@ func (o Orchestration[In, Out]) StartDetached(ctx *Context, input In) (id string
 	if err != nil {
 		return "", err
 	}
-	c.request.Detached = true
+	c.request.Detached, c.request.Notify = true, o.notify
 	if _, err := startCall[In, struct{}](ctx, c, input).Await(ctx.Detached()); err != nil {
 		return "", err
 	}

@@ -141,7 +141,7 @@ func (r *Registry) Program(name string, version int, journal *replay.Journal) re
 		scheduler: scheduler{journal: journal, live: map[*coroutine]struct{}{}},
 		registry:  r,
 		body:      binding.orchestration,
-		pending:   map[int]func(*events.Event){},
+		pending:   map[int]receiver{},
 	}
 }
 

@@ -44,7 +44,7 @@ func (c *call) adoptUndone() {
 // refresh gives the call all its attempts and its time again if the run was rewound since its last attempt.
 func (c *call) refresh() (rewound bool) {
 	if rewound = c.attempt != 0 && c.run.journal.RewoundSince(c.attempt); rewound {
-		c.attempts, c.began = 0, c.run.journal.Now()
+		c.attempts, c.forgiven, c.began = 0, 0, c.run.journal.Now()
 	}
 	return rewound
 }

@@ -16,7 +16,7 @@ type run struct {
 	body     func(*Context, json.RawMessage) (json.RawMessage, error)
 	root     scope
 	mail     mailbox
-	pending  map[int]func(outcome *events.Event) // by the position of the command
+	pending  map[int]receiver // by the position of the command
 	ticks    int
 	timers   int // the author's own, which keep a run from completing
 	ending   *ending
@@ -35,6 +35,9 @@ type run struct {
 	undone      map[callKey][]*events.Event
 	compensated bool
 }
+
+// receiver waits for what becomes of a command.
+type receiver interface{ receive(input *events.Event) }
 
 // ending is the final command, decided when the orchestration's function returns.
 type ending struct {
@@ -55,9 +58,11 @@ func (r *run) Deliver(input *events.Event) {
 	case events.ExecutionCancelRequested:
 		r.root.cancel(r)
 	default:
-		if receive := r.pending[input.Ref]; receive != nil {
-			delete(r.pending, input.Ref)
-			receive(input)
+		if waiter := r.pending[input.Ref]; waiter != nil {
+			if input.Type.IsOutcome() {
+				delete(r.pending, input.Ref)
+			}
+			waiter.receive(input)
 		}
 	}
 	r.drain()
@@ -69,6 +74,7 @@ func (r *run) start(started *events.Event) {
 		ctx := &Context{run: r, scope: &r.root}
 		if !started.FireAt.IsZero() {
 			if err := ctx.timer(events.Data{FireAt: started.FireAt, Reason: events.ScheduledStart}).Await(ctx); err != nil {
+				r.root.cancel(r) // an operator may have cancelled only the timer
 				r.end(nil, err)
 				return
 			}

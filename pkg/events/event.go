@@ -23,7 +23,9 @@ const (
 	TimerFired               Type = "durajet.TimerFired"
 	ChildCompleted           Type = "durajet.SubOrchestrationInstanceCompleted"
 	ChildFailed              Type = "durajet.SubOrchestrationInstanceFailed"
-	Delivered                Type = "durajet.Delivered" // the answer to an EventSent, or to the start of a detached child
+	Delivered                Type = "durajet.Delivered"    // the answer to an EventSent, or to the start of a detached child
+	TimerRevoked             Type = "durajet.TimerRevoked" // an operator cancelled it
+	RetryOrdered             Type = "durajet.RetryOrdered" // its Reason is a RetryAction
 	UpdateRequested          Type = "durajet.UpdateRequested"
 )
 
@@ -38,6 +40,7 @@ const (
 	EventSent            Type = "durajet.EventSent"
 	UpdateCompleted      Type = "durajet.UpdateCompleted"
 	PatchMarked          Type = "durajet.PatchMarked"
+	RetryParked          Type = "durajet.RetryParked"
 	RetryStopped         Type = "durajet.RetryStopped"
 	SideEffectRecorded   Type = "durajet.SideEffectRecorded"
 	ExecutionCompleted   Type = "durajet.ExecutionCompleted"
@@ -54,6 +57,8 @@ const (
 	ExecutionResumed    Type = "durajet.ExecutionResumed"
 	ExecutionRewound    Type = "durajet.ExecutionRewound" // the events from its Ref up to it are void
 	CustomStatusSet     Type = "durajet.CustomStatusSet"
+	TaskHeld            Type = "durajet.TaskHeld" // it waits at its gate
+	TaskAdmitted        Type = "durajet.TaskAdmitted"
 	TimerMoved          Type = "durajet.TimerMoved"
 	ExecutionTerminated Type = "durajet.ExecutionTerminated"
 )
@@ -61,7 +66,7 @@ const (
 // IsInput reports whether events of this type are handed to the code.
 func (t Type) IsInput() bool {
 	switch t {
-	case ExecutionStarted, ExecutionCancelRequested, EventRaised, UpdateRequested:
+	case ExecutionStarted, ExecutionCancelRequested, EventRaised, UpdateRequested, RetryOrdered:
 		return true
 	default:
 		return t.IsOutcome()
@@ -71,7 +76,7 @@ func (t Type) IsInput() bool {
 // IsOutcome reports whether events of this type close the command that their Ref names.
 func (t Type) IsOutcome() bool {
 	switch t {
-	case TaskCompleted, TaskFailed, TimerFired, ChildCompleted, ChildFailed, Delivered:
+	case TaskCompleted, TaskFailed, TimerFired, TimerRevoked, ChildCompleted, ChildFailed, Delivered:
 		return true
 	default:
 		return false
@@ -82,7 +87,7 @@ func (t Type) IsOutcome() bool {
 func (t Type) IsCommand() bool {
 	switch t {
 	case TaskScheduled, TaskCancelRequested, TimerCreated, TimerCancelled, ChildCreated, ChildCancelRequested,
-		EventSent, UpdateCompleted, PatchMarked, RetryStopped, SideEffectRecorded,
+		EventSent, UpdateCompleted, PatchMarked, RetryParked, RetryStopped, SideEffectRecorded,
 		ExecutionCompleted, ExecutionFailed, ExecutionCancelled, ContinueAsNew:
 		return true
 	default:
@@ -119,6 +124,7 @@ type Data struct {
 	Failure *Failure        `json:"failure,omitzero"`
 	Reason  string          `json:"reason,omitzero"`
 	FireAt  time.Time       `json:"fireAt,omitzero"`
+	Label   string          `json:"label,omitzero"` // a timer's name, which replay does not compare
 
 	Attempt     int       `json:"attempt,omitzero"`
 	MaxAttempts int       `json:"maxAttempts,omitzero"`
@@ -129,6 +135,10 @@ type Data struct {
 	StartBy     time.Time `json:"startBy,omitzero"` // the attempt does not start after this
 	Child       string    `json:"child,omitzero"`   // instance id of a sub-orchestration, or of the receiver of an event
 	Detached    bool      `json:"detached,omitzero"`
+	Notify      string    `json:"notify,omitzero"` // the event that a detached child raises on its starter when it ends
+	Gate        *Gate     `json:"gate,omitzero"`
+	// Spared marks the failure of an attempt that does not count, because its breaker was open, and the admission of a probe.
+	Spared bool `json:"spared,omitzero"`
 	// Rewound marks an outcome that only asks for the call to be made again, and the attempt that does so.
 	Rewound bool `json:"rewound,omitzero"`
 
@@ -146,7 +156,8 @@ type Data struct {
 	Block *Block `json:"block,omitzero"`
 	// Unseen is the position from which inputs were kept from the code, as they are when it is blocked or suspended.
 	Unseen int `json:"unseen,omitzero"`
-	// Cause is the position of the outcome that made an instance fail, if it was one.
+	// Cause is the position of the outcome that made an instance fail, if it was one. In a task that is sent
+	// after waiting at its gate, it is that of the TaskAdmitted.
 	Cause int `json:"cause,omitzero"`
 }
 
@@ -168,6 +179,13 @@ type Parent struct {
 	Position int    `json:"position"`      // of the SubOrchestrationInstanceCreated
 	Call     int    `json:"call,omitzero"` // on a retry, the position of the first attempt
 	Detached bool   `json:"detached,omitzero"`
+	Notify   string `json:"notify,omitzero"`
+}
+
+// Ended is the data of the event that a detached child raises when it ends.
+type Ended struct {
+	ID    string `json:"id"`
+	Phase Phase  `json:"status"`
 }
 
 // Lineage is what a run inherits through continue-as-new.

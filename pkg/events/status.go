@@ -41,6 +41,7 @@ type Status struct {
 	Error        *Failure          `json:"error"`
 	Why          string            `json:"why"` // what it waits for, in one sentence; empty once it has ended
 	WaitingOn    []Wait            `json:"waitingOn"`
+	Retries      []Retry           `json:"retries,omitempty"` // the calls that have failed and go on, and the last that was given up
 	Tags         map[string]string `json:"tags,omitempty"`
 	CustomStatus json.RawMessage   `json:"customStatus,omitzero"`
 	Unread       map[string]int    `json:"unreadEvents,omitempty"` // by lower-case name
@@ -64,6 +65,8 @@ const (
 	WaitChild        WaitKind = "child"
 	WaitTimer        WaitKind = "timer"
 	WaitRetry        WaitKind = "retry"
+	WaitOperator     WaitKind = "operator" // to resume a call that is paused or parked
+	WaitGate         WaitKind = "gate"     // a limit, or a breaker that is not closed
 	WaitEvent        WaitKind = "event"
 	WaitOrchestrator WaitKind = "orchestrator"
 )

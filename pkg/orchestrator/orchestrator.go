@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/notices"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
 	"github.com/durajet/durajet/pkg/timers"
 )
@@ -119,10 +121,10 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, DefaultDrainTimeout)
 	e := &engine{Config: c, id: nuid.Next(), parcels: semaphore.NewWeighted(parcelTurns), localSlots: map[string]chan struct{}{}}
 	e.log = cmp.Or(c.Logger, slog.Default()).With("hub", c.Hub)
-	if e.registry, err = durable.NewRegistry(e.log, bindings...); err != nil {
+	if e.registry, err = durable.NewRegistry(e.log, instance.WithBuiltIns(bindings)...); err != nil {
 		return nil, err
 	}
-	if len(e.registry.Orchestrations()) == 0 {
+	if len(slices.DeleteFunc(e.registry.Orchestrations(), events.IsReserved)) == 0 {
 		return nil, errors.New("an orchestrator needs at least one orchestration: pass its Bind")
 	}
 	if e.Build == "" {
@@ -146,7 +148,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	if e.timers, err = timers.Open(ctx, e.hub.JS, e.hub.TimerBucket()); err != nil {
 		return nil, err
 	}
-	e.locals, err = attempt.NewRunner(e.hub, e.registry, e.log)
+	e.locals, err = attempt.NewRunner(e.hub, e.registry, &e.process.Gates, e.log)
 	return e, err
 }
 

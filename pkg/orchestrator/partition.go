@@ -17,6 +17,7 @@ import (
 	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
 	"github.com/durajet/durajet/pkg/timers"
 )
 
@@ -176,7 +177,7 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 		return err
 	}
 	for _, timer := range due {
-		run, position, _ := events.ParseID(timer.ID) // a malformed id matches no open timer
+		run, position := replay.TimerOfRecord(timer.ID)
 		p.instances.post(timer.Instance, &instance.Letter{
 			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
 			At:      timer.FireAt, Cause: timer.Stored, Leave: timer.Taken,

@@ -48,7 +48,7 @@ func (p *partition) Send(ctx context.Context, s *instance.Shipment) error {
 // stored returns the timers that have a record, and hands the brief ones to inMemory.
 func stored(created []*events.Event, inMemory func(timers.Timer)) (recorded []timers.Timer) {
 	for _, e := range created {
-		if timer := (timers.Timer{ID: e.ID(), Instance: e.Instance, FireAt: e.FireAt}); replay.IsVolatile(e) {
+		if timer := (timers.Timer{ID: replay.RecordID(e), Instance: e.Instance, Name: e.TimerName(), FireAt: e.FireAt}); replay.IsVolatile(e) {
 			inMemory(timer)
 		} else {
 			recorded = append(recorded, timer)
@@ -128,6 +128,9 @@ func (p *partition) announce(s *instance.Shipment) (err error) {
 			body, bad = codec.Marshal(&mail.Verdict{Output: answer.Output, Failure: answer.Failure})
 		}
 		publish(mail.AnswerSubject(p.hub.Subjects, s.Instance, answer.Key), body, bad)
+	}
+	if s.Gate != nil {
+		publish(p.hub.Of(hub.Gate), s.Gate.Encode(), nil)
 	}
 	if s.End != nil {
 		body, bad := encodeStatus(s.End)

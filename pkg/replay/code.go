@@ -132,6 +132,14 @@ func (m *Machine) Query(name string, input json.RawMessage) (json.RawMessage, er
 	return m.program.Query(name, input)
 }
 
+// CheckResult says why the call that waits on a position cannot take a result. It records nothing.
+func (m *Machine) CheckResult(position int, result json.RawMessage) error {
+	if fault := m.Replay(); fault != nil {
+		return fmt.Errorf("%w: %s", ErrMisfit, fault)
+	}
+	return m.program.CheckResult(position, result)
+}
+
 // CheckUpdate says why the code of a running instance would not take an update. It records nothing.
 func (m *Machine) CheckUpdate(name string, input json.RawMessage) error {
 	if fault := m.Replay(); fault != nil {

@@ -25,6 +25,8 @@ type Program interface {
 	Query(name string, input json.RawMessage) (json.RawMessage, error)
 	// CheckUpdate says why the code would not take an update.
 	CheckUpdate(name string, input json.RawMessage) error
+	// CheckResult says why the call that waits on a position cannot take a result.
+	CheckResult(position int, result json.RawMessage) error
 	// Close frees the code without recording anything more. It does not wait for the code.
 	Close()
 }

@@ -13,7 +13,7 @@ type firing struct {
 }
 
 func (s *State) noteFiring(fired *events.Event) {
-	if timer := s.open[fired.Ref]; timer != nil && !timer.moved {
+	if timer := s.open[fired.Ref]; timer != nil {
 		// A timer for an instant in the past was due when it was set.
 		s.firing = firing{fired.Position, max(time.Nanosecond, min(fired.Time.Sub(timer.FireAt), fired.Time.Sub(timer.Time)))}
 	}

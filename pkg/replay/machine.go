@@ -139,18 +139,11 @@ func (m *Machine) proceed(now time.Time) {
 	}
 }
 
-// FireNow fires a pending timer by hand. It moves the timer to now first, so that the clock does not jump.
-func (m *Machine) FireNow(now time.Time, timer *events.Event) {
-	now = m.TurnTime(now)
-	m.record(now, &events.Event{Type: events.TimerMoved, Data: events.Data{Ref: timer.Position, FireAt: now}})
-	m.Step(now, &events.Event{Type: events.TimerFired, Run: timer.Run, Data: events.Data{Ref: timer.Position}})
-}
-
 // TurnTime is the latest of the wall clock, the previous turn's time and the fire times that inputs deliver.
 func (s *State) TurnTime(wall time.Time, inputs ...*events.Event) time.Time {
 	now := later(wall, s.Clock)
 	for _, input := range inputs {
-		if timer, _ := s.Open(input.Run, input.Ref); timer != nil && input.Type == events.TimerFired && !s.open[input.Ref].moved {
+		if timer, _ := s.Open(input.Run, input.Ref); timer != nil && input.Type == events.TimerFired {
 			now = later(now, timer.FireAt)
 		}
 	}

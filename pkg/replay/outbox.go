@@ -21,6 +21,8 @@ const (
 	TerminateChild
 	SendEvent
 	AnswerUpdate
+	AskGate
+	TellGate
 	ReportEnd
 )
 
@@ -29,12 +31,13 @@ type Effect struct {
 	Action  Action
 	Subject *events.Event // the command; for ReportEnd, the final event
 	Cause   int           // position of the event that calls for it
+	Passage *Passage      // for a gate
 }
 
 // queueEffects runs before e changes the state.
 func (s *State) queueEffects(e *events.Event) {
 	queue := func(action Action, subject *events.Event) {
-		s.outbox = append(s.outbox, Effect{action, subject, e.Position})
+		s.outbox = append(s.outbox, Effect{Action: action, Subject: subject, Cause: e.Position})
 	}
 	stop := func(c *events.Event) {
 		switch {
@@ -67,13 +70,15 @@ func (s *State) queueEffects(e *events.Event) {
 				queue(SetTimer, c)
 			}
 		}
-	case events.TaskCancelRequested, events.TimerCancelled, events.TimerMoved, events.ChildCancelRequested:
+	case events.TaskCancelRequested, events.TimerCancelled, events.TimerRevoked, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
 			stop(c.Event)
 		}
 	case events.ExecutionCompleted, events.ExecutionFailed, events.ExecutionCancelled, events.ExecutionTerminated, events.ContinueAsNew:
 		for _, c := range s.openCommands() {
-			stop(c)
+			if stop(c); c.Gate != nil {
+				s.tellGate(s.open[c.Position], e, nil)
+			}
 		}
 		for _, position := range slices.Sorted(maps.Keys(s.updates)) {
 			queue(AnswerUpdate, Unanswered(s.updates[position]))
@@ -107,7 +112,15 @@ func (s *State) TakeEffects() []Effect {
 
 func (s *State) moot(e Effect) bool {
 	switch e.Action {
-	case RunTask, SetTimer, StartChild, SendEvent:
+	case RunTask:
+		c := s.open[e.Subject.Position]
+		return s.Ended != nil || c == nil || c.held() || c.admittedAt != e.Subject.Cause
+	case AskGate:
+		c := s.open[e.Subject.Position]
+		return s.Ended != nil || c == nil || !c.held() || c.ticket != e.Passage.Ticket
+	case SetTimer:
+		return s.Ended != nil || !s.isPending(e.Subject)
+	case StartChild, SendEvent:
 		return s.Ended != nil && !IsDelivery(e.Subject) || s.open[e.Subject.Position] == nil
 	case CancelTask, CancelChild, TerminateChild:
 		return s.open[e.Subject.Position] == nil
@@ -127,7 +140,7 @@ func Unanswered(update *events.Event) *events.Event {
 
 // Sender names a command to the instance that it reaches.
 func Sender(command *events.Event) *events.Parent {
-	return &events.Parent{Instance: command.Instance, Run: command.Run, Position: command.Position, Call: command.Call, Detached: command.Detached}
+	return &events.Parent{Instance: command.Instance, Run: command.Run, Position: command.Position, Call: command.Call, Detached: command.Detached, Notify: command.Notify}
 }
 
 // ChildStart returns the ExecutionStarted that a SubOrchestrationInstanceCreated of this run asks for.

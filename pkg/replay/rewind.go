@@ -50,9 +50,15 @@ func callsOf(history []*events.Event) map[int]undoneCall {
 		switch {
 		case e.Type == events.TaskScheduled || e.Type == events.ChildCreated || e.Type == events.EventSent:
 			calls[e.CallPosition()] = undoneCall{latest: e, success: calls[e.CallPosition()].success}
-		case e.Type.IsOutcome() && e.Type != events.TimerFired && !e.Rewound && e.Failure == nil && e.Ref > 0 && e.Ref < e.Position:
+		case e.Type.IsOutcome() && e.Type != events.TimerFired && e.Type != events.TimerRevoked && !e.Rewound && e.Failure == nil && e.Ref > 0 && e.Ref < e.Position:
 			command := history[e.Ref-1]
 			calls[command.CallPosition()] = undoneCall{command, e}
+		case e.Type == events.RetryOrdered && e.Reason == string(events.RetrySupply) && calls[e.Call].latest != nil:
+			latest, supplied := calls[e.Call].latest, &events.Event{Type: events.TaskCompleted, Data: events.Data{Output: e.Output}}
+			if latest.Type == events.ChildCreated {
+				supplied.Type = events.ChildCompleted
+			}
+			calls[e.Call] = undoneCall{latest, supplied}
 		}
 	}
 	return calls
@@ -151,13 +157,19 @@ func (s *State) inputsAgain(void []*events.Event) (inputs []*events.Event) {
 	}
 	answered := map[int]bool{}
 	for _, e := range void {
-		if !e.Type.IsInput() || e.Type.IsOutcome() && !s.Wants(e) {
+		// What an operator did to a call is not done again: it may be what failed the instance.
+		if !e.Type.IsInput() || e.Type == events.RetryOrdered || e.Type == events.TimerRevoked && s.Wants(e) && s.open[e.Ref].Attempt > 0 || e.Type.IsOutcome() && !s.Wants(e) {
 			continue
 		}
 		if answered[e.Ref] = true; e.Type.IsOutcome() && (e.Failure != nil || e.Rewound) {
 			again(s.open[e.Ref].Event)
 		} else {
 			inputs = append(inputs, &events.Event{Type: e.Type, Run: e.Run, Data: e.Data})
+		}
+	}
+	for _, call := range s.Calls(events.RetryPick{}) {
+		if call.At.Type == events.RetryParked { // as when an operator gave it up
+			inputs = append(inputs, &events.Event{Type: events.RetryOrdered, Data: events.Data{Name: call.Name, Ref: call.At.Position, Reason: string(events.RetryResume)}})
 		}
 	}
 	for _, command := range s.openCommands() {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -40,8 +39,10 @@ type State struct {
 	startsAt  int                   // position of the timer of a scheduled start
 	updates   map[int]*events.Event // those with no answer, by position
 
-	firing      firing                  // the latest
-	lastFailure map[int]*events.Failure // by the position of the attempt
+	firing      firing           // the latest
+	retries     map[int]*retried // by the position of the first attempt
+	attempts    map[int]*retried // by that of the latest
+	lastStopped *events.Retry
 
 	rewinds []int              // positions
 	undone  map[int]undoneCall // by the position of the first attempt
@@ -58,7 +59,7 @@ type EventQueues struct {
 type command struct {
 	*events.Event
 	cancelled bool
-	moved     bool
+	passage
 	lastError *events.Failure // before a back-off
 }
 
@@ -93,6 +94,8 @@ func Fold(history []*events.Event, queues EventQueues) (*State, error) {
 func (s *State) apply(e *events.Event) {
 	s.Length, s.Clock = e.Position, e.Time
 	s.payloads += len(e.Input) + len(e.Output)
+	s.applyGates(e)
+	s.applyRetries(e)
 	s.queueEffects(e)
 	if IsVolatile(e) {
 		s.volatile++
@@ -106,23 +109,18 @@ func (s *State) apply(e *events.Event) {
 	case events.TaskScheduled, events.ChildCreated, events.EventSent:
 		s.open[e.Position] = &command{Event: e}
 		s.calls++
-		s.redo(e)
+		if s.redo(e); e.Gate.Limited() {
+			s.hold(s.open[e.Position], e)
+		}
 	case events.TimerCreated:
 		if s.open[e.Position] = (&command{Event: e}); e.Reason == events.ScheduledStart {
 			s.startsAt = e.Position
-		} else if e.Attempt > 0 {
-			s.open[e.Position].lastError = s.lastFailure[e.Ref]
-			delete(s.lastFailure, e.Ref)
+		} else if r := s.attempts[e.Ref]; r != nil {
+			s.open[e.Position].lastError = r.failure
 		}
-		at := sort.Search(len(s.timers), func(i int) bool { return s.timers[i].FireAt.After(e.FireAt) })
-		s.timers = slices.Insert(s.timers, at, e)
-	case events.TaskFailed, events.ChildFailed:
-		s.noteFailure(e)
-		s.close(e.Ref)
-	case events.TimerFired:
-		s.noteFiring(e)
-		s.close(e.Ref)
-	case events.TaskCompleted, events.TimerCancelled, events.ChildCompleted, events.Delivered:
+		s.addTimer(e)
+	case events.TaskCompleted, events.TaskFailed, events.TimerFired, events.TimerCancelled, events.TimerRevoked,
+		events.ChildCompleted, events.ChildFailed, events.Delivered:
 		s.close(e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
 		if c := s.open[e.Ref]; c != nil {
@@ -150,9 +148,7 @@ func (s *State) apply(e *events.Event) {
 func (s *State) applyNote(e *events.Event) {
 	switch e.Type {
 	case events.TimerMoved:
-		if c := s.open[e.Ref]; c != nil {
-			c.moved = true
-		}
+		s.moveTimer(e)
 	case events.CustomStatusSet:
 		s.CustomStatus = e.CustomStatus
 	case events.ExecutionBlocked:
@@ -175,22 +171,24 @@ func (s *State) applyNote(e *events.Event) {
 	}
 }
 
-// noteFailure keeps a failure until the back-off that follows it is recorded.
-func (s *State) noteFailure(outcome *events.Event) {
-	if c := s.open[outcome.Ref]; c != nil && c.Attempt < c.MaxAttempts {
-		if s.lastFailure == nil {
-			s.lastFailure = map[int]*events.Failure{}
-		}
-		s.lastFailure[outcome.Ref] = outcome.Failure
+// change alters an open command in a way that may make it volatile, or end that.
+func (s *State) change(c *command, alter func()) {
+	if c.isVolatile() {
+		s.volatile--
+	}
+	if alter(); c.isVolatile() {
+		s.volatile++
 	}
 }
+
+func (c *command) isVolatile() bool { return IsVolatile(c.Event) && !c.held() }
 
 func (s *State) close(position int) {
 	c := s.open[position]
 	if c == nil {
 		return
 	}
-	if IsVolatile(c.Event) {
+	if c.isVolatile() {
 		s.volatile--
 	}
 	if c.Type != events.TimerCreated {
@@ -243,17 +241,6 @@ func (s *State) openCommands() []*events.Event {
 	return open
 }
 
-// NextTimer returns the pending timer that is due first, or nil.
-func (s *State) NextTimer() *events.Event {
-	for len(s.timers) > 0 && s.open[s.timers[0].Position] == nil {
-		s.timers = s.timers[1:]
-	}
-	if len(s.timers) == 0 || s.Ended != nil {
-		return nil
-	}
-	return s.timers[0]
-}
-
 // BriefTimer is the longest timer that is kept in memory only.
 const BriefTimer = 500 * time.Millisecond
 
@@ -296,6 +283,8 @@ func (s *State) Wants(input *events.Event) bool {
 	case input.Type.IsOutcome():
 		open, _ := s.Open(input.Run, input.Ref)
 		return open != nil && closes(input.Type, open)
+	case input.Type == events.RetryOrdered:
+		return true
 	case input.Type == events.ExecutionSuspended:
 		return s.Suspended == nil
 	case input.Type == events.ExecutionResumed:
@@ -317,7 +306,7 @@ func closes(outcome events.Type, command *events.Event) bool {
 	case IsDelivery(command):
 		return outcome == events.Delivered
 	case command.Type == events.TimerCreated:
-		return outcome == events.TimerFired
+		return outcome == events.TimerFired || outcome == events.TimerRevoked
 	case command.Type == events.ChildCreated:
 		return outcome == events.ChildCompleted || outcome == events.ChildFailed
 	default:

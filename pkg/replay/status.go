@@ -47,6 +47,7 @@ func (s *State) Status() *events.Status {
 	if s.Parent != nil {
 		status.Parent = s.Parent.Instance
 	}
+	s.describeRetries(status)
 	if s.Ended != nil {
 		status.Output, status.Error, status.Unread = s.Ended.Output, s.Ended.Failure, s.Ended.Unread
 		if s.Continuing() {
@@ -77,7 +78,7 @@ func (s *State) groupOpen() (groups [][]*command) {
 	}
 	places := map[key]int{}
 	for _, e := range s.openCommands() {
-		k := key{kindOf(e), e.Name}
+		k := key{kindOf(s.open[e.Position]), e.Name}
 		place, known := places[k]
 		if !known {
 			place, places[k], groups = len(groups), len(groups), append(groups, nil)
@@ -103,8 +104,10 @@ func sample(groups [][]*command) (taken []*command) {
 	return taken
 }
 
-func kindOf(command *events.Event) events.WaitKind {
+func kindOf(command *command) events.WaitKind {
 	switch {
+	case command.held():
+		return events.WaitGate
 	case command.Type == events.TaskScheduled:
 		return events.WaitActivity
 	case command.Type != events.TimerCreated:
@@ -118,7 +121,7 @@ func kindOf(command *events.Event) events.WaitKind {
 
 func waitFor(c *command) events.Wait {
 	wait := events.Wait{
-		Kind: kindOf(c.Event), Name: c.Name, Position: c.Position, Attempt: c.Attempt, MaxAttempts: c.MaxAttempts,
+		Kind: kindOf(c), Name: c.Name, Position: c.Position, Attempt: c.Attempt, MaxAttempts: c.MaxAttempts,
 		FireAt: c.FireAt, Child: c.Child, Local: c.Local,
 	}
 	if failure := cmp.Or(c.Previous, c.lastError); failure != nil {
@@ -126,6 +129,9 @@ func waitFor(c *command) events.Wait {
 	}
 	due := c.FireAt.Format(time.RFC3339Nano)
 	switch {
+	case c.held():
+		wait.Child = events.GateID(c.Name, c.Gate.Key)
+		wait.Summary = fmt.Sprintf("the limit or breaker of activity %s, before attempt %d", c.Name, c.Attempt)
 	case c.Type == events.TaskScheduled:
 		wait.Summary = fmt.Sprintf("activity %s, attempt %d", c.Name, c.Attempt)
 	case IsDelivery(c.Event):
@@ -134,6 +140,8 @@ func waitFor(c *command) events.Wait {
 		wait.Summary = fmt.Sprintf("child %s (%s), attempt %d", c.Child, c.Name, c.Attempt)
 	case c.Attempt > 0:
 		wait.Summary = fmt.Sprintf("timer %d before attempt %d of %s, due %s", c.Position, c.Attempt, c.Name, due)
+	case c.Label != "":
+		wait.Name, wait.Summary = c.Label, fmt.Sprintf("timer %d (%s), due %s", c.Position, c.Label, due)
 	default:
 		wait.Summary = fmt.Sprintf("timer %d, due %s", c.Position, due)
 	}

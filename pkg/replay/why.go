@@ -54,6 +54,12 @@ func (s *State) phrases(groups [][]*command) []string {
 	for _, name := range s.Events.Awaited {
 		others = append(others, "the event "+name)
 	}
+	for _, call := range s.Calls(events.RetryPick{}) {
+		if call.At.Type == events.RetryParked {
+			failing = append(failing, fmt.Sprintf("an operator to resume %s, which is %s after attempt %d failed with %s",
+				call.Name, call.State, call.At.Attempt, quote(call.Last)))
+		}
+	}
 	for _, group := range groups {
 		switch c := slices.MaxFunc(group, func(a, b *command) int { return cmp.Compare(a.Attempt, b.Attempt) }); {
 		case c.Attempt > 1:
@@ -69,7 +75,13 @@ func (s *State) phrases(groups [][]*command) []string {
 
 // phrase names a command that stands for count of its kind.
 func phrase(c *command, count int) (text string) {
-	switch kind := kindOf(c.Event); {
+	switch kind := kindOf(c); {
+	case kind == events.WaitGate && c.Gate.Key != "":
+		text = fmt.Sprintf("the activity %s, which its limit or breaker for %s holds back", c.Name, quote(c.Gate.Key))
+	case kind == events.WaitGate:
+		text = fmt.Sprintf("the activity %s, which its limit or breaker holds back", c.Name)
+	case kind == events.WaitTimer && c.Label != "":
+		text = "the timer " + c.Label + " due at " + instant(c.FireAt)
 	case kind == events.WaitTimer:
 		text = "a timer due at " + instant(c.FireAt)
 	case kind == events.WaitRetry:

@@ -17,13 +17,14 @@ type policyJSON struct {
 	Timeout        events.Duration `json:"timeout,omitzero"`
 	AttemptTimeout events.Duration `json:"attemptTimeout,omitzero"`
 	Jitter         float64         `json:"jitter,omitzero"`
+	Park           bool            `json:"park,omitzero"`
 }
 
 // MarshalJSON writes durations as text, such as "1s". Handle is code, and is left out.
 func (p Policy) MarshalJSON() ([]byte, error) {
 	return json.Marshal(policyJSON{
 		events.Duration(p.FirstInterval), p.MaxAttempts, p.Backoff, events.Duration(p.MaxInterval),
-		events.Duration(p.Timeout), events.Duration(p.AttemptTimeout), p.Jitter,
+		events.Duration(p.Timeout), events.Duration(p.AttemptTimeout), p.Jitter, p.Park,
 	})
 }
 
@@ -37,7 +38,7 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 	}
 	*p = Policy{
 		time.Duration(j.FirstInterval), j.MaxAttempts, j.Backoff, time.Duration(j.MaxInterval),
-		time.Duration(j.Timeout), time.Duration(j.AttemptTimeout), j.Jitter, p.Handle,
+		time.Duration(j.Timeout), time.Duration(j.AttemptTimeout), j.Jitter, j.Park, p.Handle,
 	}
 	return nil
 }

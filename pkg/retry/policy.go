@@ -24,6 +24,9 @@ type Policy struct {
 	AttemptTimeout time.Duration
 	// Jitter, from 0 to 1, is the largest share of a wait that is taken off at random.
 	Jitter float64
+	// Park leaves a call that runs out of attempts or time to an operator, who can retry it, give it up or
+	// supply its result. An error that is permanent or not handled still fails the call.
+	Park bool
 	// Handle reports whether an error is worth another attempt. Nil means that all are.
 	// Replay does not call it, so it must change nothing.
 	Handle func(error) bool
@@ -63,6 +66,7 @@ const (
 	NotHandled    Reason = "the policy does not retry this error"
 	IsPermanent   Reason = "the error is permanent"
 	Cancelled     Reason = "cancelled"
+	GivenUp       Reason = "an operator gave up"
 )
 
 // Attempt is an attempt that failed.

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
 )
@@ -25,6 +26,7 @@ type Timer struct {
 	// ID is unique in the hub, and matches [A-Za-z0-9_.-]+. Setting a timer again under its ID is harmless.
 	ID       string    `json:"id"`
 	Instance string    `json:"instance"`
+	Name     string    `json:"name,omitzero"` // for lists
 	FireAt   time.Time `json:"fireAt"`
 }
 
@@ -38,6 +40,16 @@ type Store struct{ bucket *hub.Bucket }
 func Open(ctx context.Context, js jetstream.JetStream, bucket string) (*Store, error) {
 	b, err := hub.OpenBucket(ctx, js, bucket)
 	return &Store{b}, err
+}
+
+// Each visits the timers that have a record. One that has fired keeps it for a few seconds.
+func (st *Store) Each(ctx context.Context, visit func(*Timer)) error {
+	return st.bucket.Each(ctx, "*.*.*.*", func(record *stream.Msg) error {
+		if timer, err := codec.Unmarshal[Timer](record.Data); err == nil {
+			visit(timer)
+		}
+		return nil
+	})
 }
 
 // slot is a span of time, counted from 1970. Keys also name its block, so that an owner that comes back

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/pkg/durable"
@@ -75,7 +76,7 @@ func (c Config) run(ctx context.Context, nc *nats.Conn, bindings []durable.Bindi
 		return err
 	}
 	defer leave()
-	runner, err := attempt.NewRunner(h, registry, log)
+	runner, err := attempt.NewRunner(h, registry, new(gate.Views), log)
 	if err != nil {
 		return err
 	}
