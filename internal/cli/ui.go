@@ -12,6 +12,7 @@ import (
 
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
+	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/service"
 	"github.com/durajet/durajet/internal/ui"
 )
@@ -56,6 +57,9 @@ func runUI(ctx context.Context, settings, pageSettings *config.Settings, out out
 		return err
 	}
 	defer nc.Close()
+	if _, err := hub.List(ctx, nc); err != nil && ctx.Err() == nil && !service.IsStartingUp(err) {
+		return err // the server will not do, and waiting does not change that
+	}
 	defer page.serve(ctx, nc, ui.Config{Hub: settings.Hub, Codec: settings.Codec}, log, nc.IsConnected)()
 	if err := out.result(map[string]string{"ui": page.access.Link}, []string{"The web page is at " + page.access.Link}); err != nil {
 		return err

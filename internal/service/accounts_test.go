@@ -173,7 +173,9 @@ func TestAnOperatorCanRunTheCommandsOfTheCLIPage(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.serve("demo")
-	script := blocksOf(t, "cli.md", "sh")[1]
+	script := strings.Join(blocksOf(t, "cli.md", "sh")[1:], "") // the first runs servers of its own
 	require.Contains(t, script, "durajet terminate")
 	shell(t, s.command("demo-operator", "durajet"), script).Expect(0)
+	page := s.command("demo-operator", "durajet", "ui", "--ui", "127.0.0.1:0").Begin()
+	assert.Contains(t, fetch(t, page, "/api/hubs/demo/overview"), `"startedAt"`, "it sees the worker")
 }

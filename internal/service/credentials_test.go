@@ -38,7 +38,7 @@ func write(t *testing.T, content []byte) string {
 	return path
 }
 
-// admitted checks that both roles and the command get in, and get work done.
+// admitted checks that both roles, the command and the page get in, and get work done.
 func admitted(t *testing.T, url string, flags ...string) {
 	flags = append(flags, "--server", url)
 	var roles []*testproc.Process
@@ -48,7 +48,9 @@ func admitted(t *testing.T, url string, flags ...string) {
 		roles = append(roles, p)
 	}
 	assert.Contains(t, testproc.Command(t, "durajet", append(flags, "start", "hello", `"Tokyo"`, "--wait")...).Expect(0).Printed(), "Hello, Tokyo!")
-	for _, p := range roles {
+	page := testproc.Command(t, "durajet", append(flags, "ui", "--ui", "127.0.0.1:0")...).Begin()
+	assert.Contains(t, fetch(t, page, "/api/hubs/test/instances"), `"hello"`)
+	for _, p := range append(roles, page) {
 		require.NoError(t, p.Process.Signal(syscall.SIGTERM))
 		assert.NotContains(t, p.Expect(0).Printed(), secret)
 	}
@@ -57,7 +59,9 @@ func admitted(t *testing.T, url string, flags ...string) {
 // refused checks that every program gives up, and says why.
 func refused(t *testing.T, cause, url string, flags ...string) {
 	t.Helper()
-	for _, command := range [][]string{{"orchestrator"}, {"worker"}, {"durajet", "list"}, {"durajet", "list", "--hub", "test"}} {
+	for _, command := range [][]string{
+		{"orchestrator"}, {"worker"}, {"durajet", "list"}, {"durajet", "list", "--hub", "test"}, {"durajet", "ui", "--ui", "127.0.0.1:0"},
+	} {
 		p := testproc.Command(t, command[0], slices.Concat(command[1:], flags, []string{"--server", url})...)
 		assert.Contains(t, strings.ToLower(p.Expect(1).Err.String()), cause)
 		assert.NotContains(t, p.Printed(), secret)

@@ -2,7 +2,9 @@ package service_test
 
 import (
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -91,4 +93,13 @@ func shell(t *testing.T, p *testproc.Process, script string) *testproc.Process {
 	require.NoError(t, os.Symlink(p.Path, filepath.Join(p.Dir, "durajet")))
 	p.Path, p.Args = must(exec.LookPath("sh")), []string{"sh", "-exc", script}
 	return p.With("PATH=" + p.Dir + string(os.PathListSeparator) + os.Getenv("PATH"))
+}
+
+// fetch gets a path from a process of "durajet ui".
+func fetch(t *testing.T, page *testproc.Process, path string) string {
+	page.UntilPrinted("The web page is at")
+	response, err := http.Get(regexp.MustCompile(`http://\S+`).FindString(page.Out.String()) + path)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
 }

@@ -97,6 +97,8 @@ func TestKeysRotateAndNATSSeesNoPayload(t *testing.T) {
 		assert.Contains(t, role(e, "durajet", command, "1", "--payload-keys", files[2]).Expect(0).Printed(), "Hello, Tokyo!")
 		assert.Contains(t, role(e, "durajet", command, "1").Expect(0).Printed(), "$encoded")
 	}
+	page := role(e, "durajet", "ui", "--ui", "127.0.0.1:0", "--payload-keys", files[2]).Begin()
+	assert.Contains(t, fetch(t, page, "/api/hubs/test/part?id=1&part=output"), "Hello, Tokyo!")
 	count, _, _ := wire.Pending()
 	require.Positive(t, count)
 	for range count {

@@ -42,7 +42,7 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 		slog.Info("connected to NATS", "server", settings.Address())
 		for reminders := connect.Reminders(); ; {
 			err = role(ctx, nc, settings, func() { serving.Store(nc) })
-			if serving.Load() != nil || ctx.Err() != nil || nc.IsClosed() || !isStartingUp(err) {
+			if serving.Load() != nil || ctx.Err() != nil || nc.IsClosed() || !IsStartingUp(err) {
 				break
 			}
 			reminders.Do(func() { slog.Warn("waiting for JetStream", "error", err) })
@@ -58,8 +58,8 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 	return err
 }
 
-// isStartingUp recognises a cluster that is not whole yet, and a server that went away as the role began.
-func isStartingUp(err error) bool {
+// IsStartingUp recognises a cluster that is not whole yet, and a server that went away as the role began.
+func IsStartingUp(err error) bool {
 	return hub.IsUnavailable(err) || slices.ContainsFunc([]error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
 		jetstream.ErrNoStreamResponse, jetstream.ErrAsyncPublishTimeout, jetstream.ErrJetStreamNotEnabled,
