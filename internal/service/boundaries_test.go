@@ -139,3 +139,14 @@ func TestHubsCannotReachEachOther(t *testing.T) {
 		require.ErrorIs(t, err, client.ErrNoHub, user)
 	}
 }
+
+func TestAClientMaySendAllThatTheIntakeTakesButResults(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.serve("demo")
+	intake := must(must(jetstream.New(s.env("demo-operator").Conn)).Stream(s.ctx, "DURAJET_demo_INTAKE"))
+	nc := s.env("demo-client").Conn
+	for _, subject := range intake.CachedInfo().Config.Subjects {
+		assert.Equal(t, subject == "durajet.demo.result.>", isDenied(t, nc, strings.Replace(subject, ">", "a", 1)), subject)
+	}
+}
