@@ -8,28 +8,35 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/examples"
-	"github.com/durajet/durajet/internal/replaytest"
+	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
 // start starts a sample on the JSON that a person would type.
-func start(t *testing.T, name, input string, held ...string) (*replaytest.Hub, *replaytest.Instance) {
+func start(t *testing.T, name, input string, holds ...func(*durabletest.Hub)) (*durabletest.Hub, *durabletest.Instance) {
 	t.Helper()
-	hub := replaytest.New(t, examples.Bindings()...)
-	hub.Hold(held...)
+	hub := durabletest.New(t, examples.Bindings()...)
+	for _, hold := range holds {
+		hold(hub)
+	}
 	instance, err := hub.StartJSON(name, input)
 	require.NoError(t, err)
 	return hub, instance
 }
 
-func assertOutput(t *testing.T, want string, instance *replaytest.Instance) {
+func holding[In, Out any](a durable.Activity[In, Out]) func(*durabletest.Hub) {
+	return func(hub *durabletest.Hub) { durabletest.Hold(hub, a) }
+}
+
+func assertOutput(t *testing.T, want string, instance *durabletest.Instance) {
 	t.Helper()
 	status := instance.Wait()
 	require.Equal(t, events.Completed, status.Phase, "error: %v", status.Error)
 	assert.JSONEq(t, want, string(status.Output))
 }
 
-func assertFailure(t *testing.T, want error, instance *replaytest.Instance) {
+func assertFailure(t *testing.T, want error, instance *durabletest.Instance) {
 	t.Helper()
 	status := instance.Wait()
 	require.Equal(t, events.Failed, status.Phase)
@@ -48,36 +55,37 @@ func TestHelloGreetsThroughOneActivity(t *testing.T) {
 		_, hello := start(t, name, `"Tokyo"`)
 
 		assertOutput(t, `"Hello, Tokyo!"`, hello)
-		assert.Equal(t, local, hello.Task("greet").Local)
+		assert.Equal(t, local, hello.Recorded(events.TaskScheduled)[0].Local)
 	}
 }
 
 func TestFanOutStartsEveryGreetingAtOnceAndKeepsTheirOrder(t *testing.T) {
-	hub, fanOut := start(t, "fan-out", `["a", "b"]`, "greet")
-	tasks := fanOut.Recorded(events.TaskScheduled)
+	hub, fanOut := start(t, "fan-out", `["a", "b"]`, holding(examples.Greet))
+	tasks := durabletest.Calls(hub, examples.Greet)
 	require.Len(t, tasks, 2)
 
-	hub.Complete(tasks[1], `"B"`)
-	hub.Complete(tasks[0], `"A"`)
+	tasks[1].Complete("B")
+	tasks[0].Complete("A")
 
 	assertOutput(t, `["A", "B"]`, fanOut)
 }
 
 func TestCounterStopsWhereStopStandsAmongTheAdds(t *testing.T) {
 	_, counter := start(t, "counter", `10`)
-	raised := func(name, data string) *events.Event {
-		return &events.Event{Type: events.EventRaised, Data: events.Data{Name: name, Input: []byte(data)}}
-	}
 
-	counter.Deliver(raised("add", `1`), raised("add", `"two"`), raised("ADD", `2.5`), raised("stop", `true`), raised("add", `100`))
+	counter.Suspend() // so that they all come in one turn
+	for _, e := range [][2]string{{"add", `1`}, {"add", `"two"`}, {"ADD", `2.5`}, {"stop", `true`}, {"add", `100`}} {
+		counter.RaiseJSON(e[0], e[1])
+	}
+	counter.Resume()
 
 	assertOutput(t, `13.5`, counter)
-	assert.Equal(t, 4, counter.Runs)
+	assert.Equal(t, 4, counter.Runs())
 	assert.Equal(t, map[string]int{"add": 1}, counter.Status().Unread)
 }
 
 func TestSenselessInputIsRefusedWithItsCause(t *testing.T) {
-	hub := replaytest.New(t, examples.Bindings()...)
+	hub := durabletest.New(t, examples.Bindings()...)
 	for _, c := range []struct{ name, input, want string }{
 		{"hello", `42`, "cannot unmarshal number"},
 		{"counter", `"1"`, "cannot unmarshal string"},

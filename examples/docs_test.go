@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/examples"
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -59,11 +59,13 @@ func TestGuideListsEverySampleWithAnInputThatWorks(t *testing.T) {
 		listed = append(listed, name)
 		assert.Contains(t, read(t, filepath.Join("../docs", file)), `("`+name+`")`)
 
-		hub := replaytest.New(t, examples.Bindings()...)
-		hub.Hold(examples.BuildReport.Name())
+		hub := durabletest.New(t, examples.Bindings()...)
+		durabletest.Hold(hub, examples.BuildReport)
 		sample, err := hub.StartJSON(name, input)
 		require.NoError(t, err, name)
-		sample.Raise(examples.Stop.Name(), "")
+		if !sample.Status().Phase.Final() {
+			sample.RaiseJSON(examples.Stop.Name(), "")
+		}
 		assert.Equal(t, events.Completed, sample.Wait().Phase, name)
 	}
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/durajet/durajet/examples"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -55,10 +56,10 @@ func TestFiltersRetryOnlyWhatTheyShould(t *testing.T) {
 		{"retry-unless-refused", `[400, 200]`, 1, events.Failed},
 		{"retry-unless-refused", `[401, 200]`, 1, events.Failed},
 	} {
-		_, sample := start(t, c.name, `{"responses": `+c.responses+`}`)
+		hub, sample := start(t, c.name, `{"responses": `+c.responses+`}`)
 
 		assert.Equal(t, c.want, sample.Wait().Phase, c)
-		assert.Equal(t, c.attempts, sample.Task("call-api").Attempt, c)
+		assert.Len(t, durabletest.Calls(hub, examples.CallAPI), c.attempts, c)
 	}
 }
 
@@ -75,7 +76,7 @@ func TestReleaseRetriesItsChildEveryMinute(t *testing.T) {
 func TestBookingPaysUnderTheKeyOfItsFirstAttempt(t *testing.T) {
 	_, booking := start(t, "booking", `{"seat": "7A", "failures": 2}`)
 
-	assertOutput(t, `{"seat": "7A", "payment": "`+booking.Task("pay-fare").ID()+`"}`, booking)
+	assertOutput(t, `{"seat": "7A", "payment": "`+booking.Recorded(events.TaskScheduled)[1].ID()+`"}`, booking)
 }
 
 func TestBookingFreesTheSeatWhenThePaymentFails(t *testing.T) {
@@ -83,23 +84,23 @@ func TestBookingFreesTheSeatWhenThePaymentFails(t *testing.T) {
 		`{"seat": "7A", "failures": 3}`:    examples.ErrUnavailable,
 		`{"seat": "7A", "declined": true}`: examples.ErrDeclined,
 	} {
-		_, booking := start(t, "booking", input)
+		hub, booking := start(t, "booking", input)
 
 		assertFailure(t, want, booking)
-		assert.JSONEq(t, `"7A"`, string(booking.Task("free-seat").Input))
+		assert.Equal(t, "7A", durabletest.LastCall(hub, examples.FreeSeat).Input)
 	}
 }
 
 func TestCancelledBookingFreesTheSeatUnlessItWasPaidFor(t *testing.T) {
-	hub, booking := start(t, "booking", `{"seat": "7A"}`, "pay-fare")
+	hub, booking := start(t, "booking", `{"seat": "7A"}`, holding(examples.PayFare))
 	booking.Cancel()
-	hub.Fail(booking.Task("pay-fare"), context.Canceled)
+	durabletest.LastCall(hub, examples.PayFare).Fail(context.Canceled)
 	assert.Equal(t, events.Cancelled, booking.Status().Phase)
-	assert.Equal(t, 1, booking.Task("free-seat").Attempt)
+	assert.Len(t, durabletest.Calls(hub, examples.FreeSeat), 1)
 
-	hub, booking = start(t, "booking", `{"seat": "7A"}`, "pay-fare")
+	hub, booking = start(t, "booking", `{"seat": "7A"}`, holding(examples.PayFare))
 	booking.Cancel()
-	hub.Complete(booking.Task("pay-fare"), `{"seat": "7A", "payment": "p"}`)
+	durabletest.LastCall(hub, examples.PayFare).Complete(examples.Ticket{Seat: "7A", Payment: "p"})
 	assertOutput(t, `{"seat": "7A", "payment": "p"}`, booking)
 }
 

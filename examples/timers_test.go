@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/durajet/durajet/examples"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -17,10 +19,10 @@ func TestSleepReportsWhenItWasDueAndWhenItWoke(t *testing.T) {
 		`{"for": "0s"}`:                          "2030-01-07T12:00:00Z",
 		`{"until": "2040-01-01T09:00:00+09:00"}`: "2040-01-01T00:00:00Z",
 	} {
-		hub, sleep := start(t, "sleep", input, "wall-clock")
-		sleep.Wait()
+		hub, sleep := start(t, "sleep", input, holding(examples.WallClock))
+		hub.Advance(10 * 365 * day)
 
-		hub.Complete(sleep.Task("wall-clock"), `"2041-01-01T00:00:00Z"`)
+		durabletest.LastCall(hub, examples.WallClock).Complete(time.Date(2041, 1, 1, 0, 0, 0, 0, time.UTC))
 
 		assertOutput(t, `{"due": "`+due+`", "woke": "2041-01-01T00:00:00Z"}`, sleep)
 	}
@@ -31,8 +33,8 @@ func TestApprovalEndsWithTheAnswerAndCancelsItsDeadline(t *testing.T) {
 		hub, approval := start(t, "approval", `{"deadline": "168h"}`)
 		hub.Advance(6 * day)
 
-		approval.Raise("approved", `"maybe"`)
-		approval.Raise("Approved", answer)
+		approval.RaiseJSON("approved", `"maybe"`)
+		approval.RaiseJSON("Approved", answer)
 
 		assert.Zero(t, hub.Timers())
 		assertOutput(t, `{"approved": `+answer+`, "expired": false}`, approval)
@@ -54,13 +56,14 @@ func TestTimeoutReturnsWorkThatIsInTime(t *testing.T) {
 }
 
 func TestTimeoutFallsBackWhileTheWorkHangs(t *testing.T) {
-	hub, timeout := start(t, "timeout", `{"takes": "24h"}`, "build-report")
+	hub, timeout := start(t, "timeout", `{"takes": "24h"}`, holding(examples.BuildReport))
 
 	hub.Advance(30 * time.Minute)
-	hub.Complete(timeout.Task("build-report"), `{"text": "late"}`)
+	work := durabletest.LastCall(hub, examples.BuildReport)
+	work.Complete(examples.Report{Text: "late"})
 
 	assertOutput(t, `{"text": "yesterday's report", "timedOut": true}`, timeout)
-	assert.True(t, hub.Aborted(timeout.Task("build-report")))
+	assert.True(t, work.Cancelled())
 	assert.Empty(t, timeout.Recorded(events.TaskCompleted))
 }
 
@@ -91,14 +94,14 @@ func TestCronKeepsItsZonesTimeAndSkipsTheWeekend(t *testing.T) {
 	_, cron := start(t, "cron", `{"schedule": "0 9 * * MON-FRI", "zone": "Asia/Tokyo", "runs": 5}`)
 
 	assertOutput(t, `"ran the job of 2030-01-14T09:00:00+09:00"`, cron)
-	assert.Equal(t, 5, cron.Runs)
+	assert.Equal(t, 5, cron.Runs())
 }
 
 func TestEndlessCronKeepsAShortHistoryAndCanBeCancelled(t *testing.T) {
 	hub, cron := start(t, "cron", `{"schedule": "@daily"}`)
 
 	hub.Advance(100 * day)
-	assert.Equal(t, 101, cron.Runs)
+	assert.Equal(t, 101, cron.Runs())
 	assert.Equal(t, []string{"ExecutionStarted", "TimerCreated"}, cron.Types())
 
 	cron.Cancel()
@@ -106,17 +109,17 @@ func TestEndlessCronKeepsAShortHistoryAndCanBeCancelled(t *testing.T) {
 }
 
 func TestRemindersFollowOneAnother(t *testing.T) {
-	_, reminders := start(t, "reminders", `{"to": "ann", "text": "hi", "followUps": [{"after": "1s", "text": "still there?"}, {"after": "5s", "text": "last call"}]}`)
+	hub, reminders := start(t, "reminders", `{"to": "ann", "text": "hi", "followUps": [{"after": "1s", "text": "still there?"}, {"after": "5s", "text": "last call"}]}`)
 
 	assertOutput(t, `3`, reminders)
 	assert.Equal(t, seconds(1, 5), reminders.Waits())
-	assert.JSONEq(t, `{"to": "ann", "text": "last call"}`, string(reminders.Task("notify").Input))
+	assert.Equal(t, examples.Notice{To: "ann", Text: "last call"}, durabletest.LastCall(hub, examples.Notify).Input)
 }
 
 func TestLongWaitGoesByWeeksAndEndsOnTime(t *testing.T) {
 	hub, wait := start(t, "long-wait", `{"for": "720h"}`)
 
 	assertOutput(t, `"ran the job of 2030-02-06T12:00:00Z"`, wait)
-	assert.Equal(t, 5, wait.Runs)
+	assert.Equal(t, 5, wait.Runs())
 	assert.Equal(t, 30*day, hub.Elapsed())
 }

@@ -47,7 +47,7 @@ func TestCIStarterTakesDurajetFromAGitURL(t *testing.T) {
 
 	// As in the image build, there is only vendor/.
 	require.NoError(t, os.RemoveAll(repo))
-	inService("go build -o bin/ ./cmd/...", "GOMODCACHE="+t.TempDir(), "GOPROXY=off")
+	inService("go test -vet=off . && go build -o bin/ ./cmd/...", "GOMODCACHE="+t.TempDir(), "GOPROXY=off")
 
 	s := newSystem(t)
 	for _, role := range []string{"orchestrator", "worker", "worker", "worker"} {

@@ -53,7 +53,7 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	case result = <-results:
 	case <-timedOut:
 		<-ctx.Done()
-		return a.failed(a.timeoutError()), Acknowledge
+		return a.failed(TimeoutError(a.Task)), Acknowledge
 	case <-a.closed:
 		return nil, Acknowledge
 	case <-a.life.Done():
@@ -67,7 +67,7 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	case result.Failure != nil && a.life.Err() != nil:
 		return nil, GiveBack // stopping a worker spends no attempt
 	case result.Failure != nil && errors.Is(context.Cause(ctx), durable.ErrAttemptTimeout):
-		return a.failed(a.timeoutError()), Acknowledge
+		return a.failed(TimeoutError(a.Task)), Acknowledge
 	default:
 		return result, Acknowledge
 	}
@@ -80,23 +80,28 @@ func (a *attempt) input() (json.RawMessage, error) {
 	return a.hub.Parcels.ReadParcel(a.life, a.Parcel)
 }
 
-func (a *attempt) timeoutError() error {
-	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, a.Task.Timeout, context.DeadlineExceeded)
+// TimeoutError is the failure of a task that ran past its attempt timeout.
+func TimeoutError(task *events.Event) error {
+	return fmt.Errorf("%w after %v: %w", durable.ErrAttemptTimeout, task.Timeout, context.DeadlineExceeded)
 }
 
 // arguments matches the values that a stack shows for a call, among which can be numbers from a payload.
 var arguments = regexp.MustCompile(`(?m)\([^()\n]+\)$`)
+
+// PanicFailure is the failure of an activity that did not return. Call it where value was recovered.
+func PanicFailure(value any) *events.Failure {
+	if value == nil {
+		value = "the activity called runtime.Goexit"
+	}
+	return events.NewFailure(fmt.Errorf("%w: %v", durable.ErrPanicked, value)).WithStack(arguments.ReplaceAll(debug.Stack(), []byte("(...)")))
+}
 
 func (a *attempt) call(ctx context.Context, input json.RawMessage, results chan<- *mail.Result) {
 	var result *mail.Result
 	began := time.Now()
 	defer func() {
 		if value := recover(); result == nil {
-			if value == nil {
-				value = "the activity called runtime.Goexit"
-			}
-			result = a.failed(fmt.Errorf("%w: %v", durable.ErrPanicked, value))
-			result.Failure = result.Failure.WithStack(arguments.ReplaceAll(debug.Stack(), []byte("(...)")))
+			result = &mail.Result{Instance: a.Task.Instance, Task: a.id, Failure: PanicFailure(value)}
 			a.log.Error("activity panicked", "activity", a.Task.Name, "instance", a.Task.Instance, "stack", result.Failure.Stack)
 		}
 		if a.log.Enabled(ctx, slog.LevelDebug) {

@@ -62,6 +62,17 @@ func (h *Head) RunStart() uint64 {
 	return h.First
 }
 
+// Next is where the history stands once a turn is stored after h, but for the sequence that the turn gets.
+func (h *Head) Next(turn Turn, batch []*events.Event, newRun bool) Head {
+	next := Head{Turn: turn}
+	if !newRun {
+		next.Count, next.First, next.Previous = h.Count+1, h.RunStart(), h.Seq
+		next.Objects, next.Spilled = h.Objects, len(h.Objects) > 0
+	}
+	next.digest(&h.Turn, batch)
+	return next
+}
+
 // Run is the stored history of an instance's current run.
 type Run struct {
 	Head
@@ -81,12 +92,7 @@ func TurnOf(header nats.Header) (Turn, error) {
 // Append stores a turn after head, and returns the new head. With newRun, it replaces the earlier turns.
 // The guard on head's sequence is the only fence that an instance has.
 func Append(ctx context.Context, h *hub.Hub, id string, head Head, turn Turn, batch []*events.Event, newRun bool) (Head, error) {
-	next := Head{Turn: turn}
-	if !newRun {
-		next.Count, next.First, next.Previous = head.Count+1, head.RunStart(), head.Seq
-		next.Objects, next.Spilled = head.Objects, len(head.Objects) > 0
-	}
-	next.digest(&head.Turn, batch)
+	next := head.Next(turn, batch, newRun)
 	header, err := codec.Marshal(&next.Turn)
 	if err != nil {
 		return head, err
@@ -172,7 +178,7 @@ func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
 		return run, nil
 	}
 	if turn.Count > fewTurns && !turn.Spilled && (last.Sequence-turn.First)/uint64(turn.Count) < sparse {
-		switch err := h.History.Bodies(ctx, last.Subject, turn.First, turn.Count, run.add); {
+		switch err := h.History.Bodies(ctx, last.Subject, turn.First, turn.Count, run.Add); {
 		case err == nil:
 			linked = 0
 		case errors.Is(err, stream.ErrIncomplete): // links are read from the leader
@@ -191,20 +197,26 @@ func read(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
 			err = fmt.Errorf("%w: %w", ErrUnreadable, err)
 		}
 		if err == nil {
-			err = run.add(body)
+			err = run.Add(body)
 		}
 		if err != nil {
 			return nil, err
 		}
 		run.Objects = append(run.Objects, msg.Header.Values(hub.ObjectHeader)...)
 	}
-	if run.State, err = replay.Fold(run.Events, turn.EventQueues); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	return run, nil
+	return run.Folded()
 }
 
-func (r *Run) add(body []byte) error {
+// Folded returns the run with its State, once all its turns have been added.
+func (r *Run) Folded() (_ *Run, err error) {
+	if r.State, err = replay.Fold(r.Events, r.EventQueues); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return r, nil
+}
+
+// Add reads the body of the run's next turn.
+func (r *Run) Add(body []byte) error {
 	batch, err := events.DecodeBatch(body)
 	if err != nil {
 		return fmt.Errorf("%w: after event %d: %w", ErrUnreadable, len(r.Events), err)

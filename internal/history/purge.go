@@ -36,5 +36,10 @@ func Purge(ctx context.Context, h *hub.Hub, head Head, remains *Remains) (Head, 
 	if _, err := h.State.Write(ctx, h.State.Put(PurgedKeys+events.DeriveID(remains.Instance, remains.Run), value)); err != nil {
 		return head, err
 	}
-	return Append(ctx, h, remains.Instance, head, Turn{Purged: true, Runs: remains.Runs, Inbox: max(head.Inbox, remains.Inbox)}, nil, true)
+	return Append(ctx, h, remains.Instance, head, remains.Tombstone(head), nil, true)
+}
+
+// Tombstone is the turn that replaces the history.
+func (r *Remains) Tombstone(head Head) Turn {
+	return Turn{Purged: true, Runs: r.Runs, Inbox: max(head.Inbox, r.Inbox)}
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -40,8 +40,8 @@ func TestBuildThatDoesNotFitBlocksUntilOneThatDoes(t *testing.T) {
 			hub, run := start(t, echoThenPing)
 			hub.Deploy(unfit...)
 
-			run.Raise("ping", `"kept"`)
-			run.Raise("ping", `"spare"`)
+			run.RaiseJSON("ping", `"kept"`)
+			run.RaiseJSON("ping", `"spare"`)
 			hub.Deploy(unfit...)
 
 			status := requirePhase(t, events.Blocked, run)
@@ -59,12 +59,12 @@ func TestBuildThatDoesNotFitBlocksUntilOneThatDoes(t *testing.T) {
 
 func TestUnblockedCodeSeesTheTimeOfItsUnblocking(t *testing.T) {
 	hub := newHub(t)
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 	requirePhase(t, events.Blocked, run)
 
 	hub.Advance(time.Hour)
 	hub.Deploy(build(func(ctx *durable.Context) (string, error) {
-		return ctx.Now().Sub(replaytest.Epoch).String(), ctx.Sleep(time.Second)
+		return ctx.Now().Sub(epoch).String(), ctx.Sleep(time.Second)
 	})...)
 
 	assert.Equal(t, "1h0m0s", run.Output())
@@ -92,25 +92,27 @@ func TestDivergenceShowsWhereTheCodeWas(t *testing.T) {
 	hub, run := start(t, echoThenPing)
 	hub.Deploy(build(func(ctx *durable.Context) (string, error) { return "", ctx.Sleep(time.Second) })...)
 
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 
 	assert.Contains(t, requirePhase(t, events.Blocked, run).Block.Stack, "blocked_test.go")
 }
 
 func TestUnboundLocalActivityBlocks(t *testing.T) {
-	_, run := start(t, func(ctx *durable.Context) (string, error) { return held.Local().Call(ctx, 0) })
+	_, run := start(t, func(ctx *durable.Context) (string, error) {
+		return durable.NewActivity[int, string]("unbound").Local().Call(ctx, 0)
+	})
 
-	assert.Contains(t, requirePhase(t, events.Blocked, run).Block.Reason, `local activity "held" is not bound`)
+	assert.Contains(t, requirePhase(t, events.Blocked, run).Block.Reason, `local activity "unbound" is not bound`)
 }
 
 func TestContinuingAsAnotherOrchestrationBlocksHoweverItIsWrapped(t *testing.T) {
-	_, run := start(t, func(ctx *durable.Context) (string, error) {
+	hub, run := start(t, func(ctx *durable.Context) (string, error) {
 		_ = ctx.Sleep(time.Second)
 		_, next := child.ContinueAsNew(0)
 		return "", fmt.Errorf("wrapped: %w", next)
 	})
 
-	run.Deliver(replaytest.Fired(run.Recorded(events.TimerCreated)[0]))
+	hub.Advance(time.Second)
 
 	assert.Contains(t, requirePhase(t, events.Blocked, run).Block.Reason, "subject cannot continue as child")
 }
@@ -125,7 +127,7 @@ func TestRunThatIsTooLongBlocksUntilTheLimitIsRaised(t *testing.T) {
 	hub := newHub(t)
 	hub.MaxEvents = 9
 	hub.Deploy(bindings...)
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 	assert.Contains(t, requirePhase(t, events.Blocked, run).Block.Reason, "limit of 9 events")
 
 	hub.MaxEvents = 0
@@ -143,7 +145,7 @@ func TestEndlessCommandsStopAtTheLimitAndNoneIsSent(t *testing.T) {
 			echo.Start(ctx, "")
 		}
 	})...)
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 
 	run.Terminate("")
 

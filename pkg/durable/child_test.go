@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/retry"
 )
@@ -82,18 +83,18 @@ func TestStoppingAParentReachesItsChild(t *testing.T) {
 		return text, err
 	}
 	for name, c := range map[string]struct {
-		input *events.Event
-		want  events.Phase
+		stop func(*durabletest.Instance)
+		want events.Phase
 	}{
-		"return":    {&events.Event{Type: events.EventRaised, Data: events.Data{Name: "ping"}}, events.Cancelled},
-		"failure":   {&events.Event{Type: events.EventRaised, Data: events.Data{Name: "ping", Input: []byte(`"fail"`)}}, events.Cancelled},
-		"cancel":    {&events.Event{Type: events.ExecutionCancelRequested}, events.Cancelled},
-		"terminate": {&events.Event{Type: events.ExecutionTerminated}, events.Terminated},
+		"return":    {func(i *durabletest.Instance) { durabletest.Raise(i, ping, "") }, events.Cancelled},
+		"failure":   {func(i *durabletest.Instance) { durabletest.Raise(i, ping, "fail") }, events.Cancelled},
+		"cancel":    {(*durabletest.Instance).Cancel, events.Cancelled},
+		"terminate": {func(i *durabletest.Instance) { i.Terminate("") }, events.Terminated},
 	} {
 		t.Run(name, func(t *testing.T) {
 			hub, run := start(t, body, bind(child, sleeping(time.Hour)))
 
-			run.Deliver(c.input)
+			c.stop(run.Instance)
 
 			assert.Equal(t, run.ID, requirePhase(t, c.want, hub.Instance("kid")).Parent)
 			assert.Zero(t, hub.Timers())

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -35,7 +35,7 @@ func TestIDsAndRandomNumbersRepeatOnReplayAndDifferBetweenInstances(t *testing.T
 	seen := map[string]bool{}
 
 	for range 2 {
-		values := strings.Fields(replaytest.Start(hub, subject, 0).Output())
+		values := strings.Fields(durabletest.Start(hub, subject, 0).Output())
 		require.NoError(t, uuid.Validate(values[0]))
 		for _, value := range values {
 			seen[value] = true
@@ -55,7 +55,7 @@ func TestLoggerIsSilentOnReplay(t *testing.T) {
 		logger.Info("before")
 		return "", ctx.Sleep(time.Second)
 	})...)
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 
 	run.Evict()
 	run.Output()

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
 )
@@ -22,8 +22,8 @@ func TestEarlyEventsAreKeptInOrderWhateverTheirCase(t *testing.T) {
 		return fmt.Sprint(texts), err
 	})
 
-	run.Raise("PING", `"a"`)
-	run.Raise("ping", `"b"`)
+	run.RaiseJSON("PING", `"a"`)
+	run.RaiseJSON("ping", `"b"`)
 
 	assert.Equal(t, map[string]int{"ping": 2}, run.Status().Unread)
 	assert.Equal(t, "[a b]", run.Output())
@@ -44,7 +44,7 @@ func TestWaitsThatLostTakeNoEvent(t *testing.T) {
 	hub.Advance(3 * time.Second)
 	assert.Equal(t, []events.Wait{{Kind: events.WaitEvent, Name: "ping", Summary: "event ping"}}, run.Status().WaitingOn)
 
-	run.Raise("ping", `"fourth"`)
+	run.RaiseJSON("ping", `"fourth"`)
 
 	assert.Equal(t, "fourth", run.Output())
 }
@@ -55,8 +55,8 @@ func TestBranchesThatWaitForOneNameGetAnEventEach(t *testing.T) {
 		return fmt.Sprint(texts), err
 	})
 
-	run.Raise("ping", `"a"`)
-	run.Raise("ping", `"b"`)
+	run.RaiseJSON("ping", `"a"`)
+	run.RaiseJSON("ping", `"b"`)
 
 	assert.Equal(t, "[a b]", run.Output())
 }
@@ -68,8 +68,8 @@ func TestWrongShapeFailsThatWaitAlone(t *testing.T) {
 		return fmt.Sprint(errors.Is(bad, durable.ErrBadPayload), " ", text), err
 	})
 
-	run.Raise("ping", `42`)
-	run.Raise("ping", `"good"`)
+	run.RaiseJSON("ping", `42`)
+	run.RaiseJSON("ping", `"good"`)
 
 	assert.Equal(t, "true good", run.Output())
 }
@@ -87,18 +87,18 @@ func TestUnreadEventsPassThroughContinueAsNewAndShowAtTheEnd(t *testing.T) {
 		}
 		return read, nil
 	}))
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 
-	run.Raise("pong", `"a"`)
-	run.Raise("ping", `"b"`)
-	run.Raise("other", "")
+	run.RaiseJSON("pong", `"a"`)
+	run.RaiseJSON("ping", `"b"`)
+	run.RaiseJSON("other", "")
 	hub.Advance(time.Second)
-	run.Raise("pong", `"c"`)
-	run.Raise("ping", `"d"`)
+	run.RaiseJSON("pong", `"c"`)
+	run.RaiseJSON("ping", `"d"`)
 
 	assert.Equal(t, "abc", run.Output())
 	assert.Equal(t, map[string]int{"ping": 1, "other": 1}, run.Status().Unread)
-	assert.Equal(t, replaytest.Epoch, run.Status().CreatedAt)
+	assert.Equal(t, epoch, run.Status().CreatedAt)
 }
 
 func TestRepeatedKeyIsDeliveredOnceAmongRecentEventsAcrossRuns(t *testing.T) {
@@ -106,15 +106,15 @@ func TestRepeatedKeyIsDeliveredOnceAmongRecentEventsAcrossRuns(t *testing.T) {
 		_, _ = ping.Wait(ctx)
 		return subject.ContinueAsNew(count + 1)
 	}))
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 	for key := range replay.RecentKeys {
-		run.RaiseOnce(strconv.Itoa(key), "ping", "")
+		durabletest.RaiseOnce(run, strconv.Itoa(key), ping, "")
 	}
 
-	run.RaiseOnce("0", "ping", "")
+	durabletest.RaiseOnce(run, "0", ping, "")
 	assert.JSONEq(t, "1000", string(run.Status().Input))
 
-	run.RaiseOnce("new", "ping", "")
-	run.RaiseOnce("0", "ping", "")
+	durabletest.RaiseOnce(run, "new", ping, "")
+	durabletest.RaiseOnce(run, "0", ping, "")
 	assert.JSONEq(t, "1002", string(run.Status().Input), "the oldest key is forgotten")
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/retry"
 )
@@ -27,6 +27,8 @@ var (
 	pong = durable.NewEvent[string]("pong")
 
 	errBusy = durable.NewError("test.busy", "busy")
+
+	epoch = time.Date(2030, time.January, 7, 12, 0, 0, 0, time.UTC)
 
 	everySecond = retry.Policy{FirstInterval: time.Second, MaxAttempts: 5}
 )
@@ -50,16 +52,20 @@ func build(body code, more ...durable.Binding) []durable.Binding {
 	)
 }
 
-func newHub(t *testing.T, bindings ...durable.Binding) *replaytest.Hub {
-	hub := replaytest.New(t, bindings...)
-	hub.Hold(held.Name())
+func newHub(t *testing.T, bindings ...durable.Binding) *durabletest.Hub {
+	hub := durabletest.Config{Epoch: epoch, Replays: 1}.New(t, bindings...)
+	durabletest.Hold(hub, held)
 	return hub
 }
 
-func start(t *testing.T, body code, more ...durable.Binding) (*replaytest.Hub, replaytest.Run[string]) {
+func lastHeld(hub *durabletest.Hub) durabletest.Call[int, string] {
+	return durabletest.LastCall(hub, held)
+}
+
+func start(t *testing.T, body code, more ...durable.Binding) (*durabletest.Hub, durabletest.Run[string]) {
 	t.Helper()
 	hub := newHub(t, build(body, more...)...)
-	return hub, replaytest.Start(hub, subject, 0)
+	return hub, durabletest.Start(hub, subject, 0)
 }
 
 func calling(a durable.Activity[int, string], policy retry.Policy, input int) code {
@@ -70,7 +76,7 @@ func sleeping(d time.Duration) code {
 	return func(ctx *durable.Context) (string, error) { return "woke", ctx.Sleep(d) }
 }
 
-func callError(t *testing.T, run replaytest.Run[string]) *durable.CallError {
+func callError(t *testing.T, run durabletest.Run[string]) *durable.CallError {
 	t.Helper()
 	_, err := run.Result()
 	failed, ok := errors.AsType[*durable.CallError](err)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -53,9 +53,9 @@ func TestFirstCancelsNothing(t *testing.T) {
 		return loser.Await(ctx)
 	})
 	hub.Advance(time.Second)
-	assert.False(t, hub.Aborted(run.Task("held")))
+	assert.False(t, lastHeld(hub).Cancelled())
 
-	hub.Complete(run.Task("held"), `"late"`)
+	lastHeld(hub).Complete("late")
 
 	assert.Equal(t, "late", run.Output())
 }
@@ -77,12 +77,12 @@ func TestAwaitAfterCancelGivesTheRunningAttemptsRealOutcome(t *testing.T) {
 	}
 
 	hub, run := start(t, body)
-	assert.True(t, hub.Aborted(run.Task("held")))
-	hub.Complete(run.Task("held"), `"it went through"`)
+	assert.True(t, lastHeld(hub).Cancelled())
+	lastHeld(hub).Complete("it went through")
 	assert.Equal(t, "it went through", run.Output())
 
 	hub, run = start(t, body)
-	hub.Fail(run.Task("held"), errBusy)
+	lastHeld(hub).Fail(errBusy)
 	assert.ErrorIs(t, callError(t, run), durable.ErrCancelled)
 	assert.Len(t, run.Recorded(events.TaskScheduled), 1)
 }
@@ -103,7 +103,7 @@ func TestCancellingABranchReachesWhatItStartedAndNothingElse(t *testing.T) {
 
 	hub.Advance(time.Second)
 
-	assert.True(t, hub.Aborted(run.Task("held")))
+	assert.True(t, lastHeld(hub).Cancelled())
 	assert.Equal(t, "cancelled woke", run.Output())
 	assert.Equal(t, time.Hour, hub.Elapsed())
 }
@@ -118,11 +118,11 @@ func TestCancelledInstanceCleansUpThroughDetached(t *testing.T) {
 
 	run.Cancel()
 	requirePhase(t, events.Running, run)
-	assert.True(t, hub.Aborted(run.Task("held")))
+	assert.True(t, lastHeld(hub).Cancelled())
 
 	assert.Equal(t, events.Cancelled, run.Wait().Phase)
 	assert.Len(t, run.Recorded(events.TaskScheduled), 3)
-	assert.Equal(t, 2, run.Task("flaky").Attempt)
+	assert.Len(t, durabletest.Calls(hub, flaky), 2)
 }
 
 func TestDeadlineThatACancellationEndedDoesNotWin(t *testing.T) {
@@ -143,12 +143,12 @@ func TestCancellationSurvivesContinueAsNew(t *testing.T) {
 		}
 		return subject.ContinueAsNew(1)
 	}))
-	run := replaytest.Start(hub, subject, 0)
+	run := durabletest.Start(hub, subject, 0)
 
 	run.Cancel()
 
 	requirePhase(t, events.Cancelled, run)
-	assert.Equal(t, 2, run.Runs)
+	assert.Equal(t, 2, run.Runs())
 }
 
 func TestTerminateRecordsNothingFromTheCode(t *testing.T) {
@@ -163,5 +163,5 @@ func TestTerminateRecordsNothingFromTheCode(t *testing.T) {
 	assert.ErrorIs(t, err, durable.ErrTerminated)
 	assert.EqualError(t, err, "terminated: by hand")
 	assert.Equal(t, []string{"ExecutionStarted", "TaskScheduled", "ExecutionTerminated"}, run.Types())
-	assert.True(t, hub.Aborted(run.Task("held")))
+	assert.True(t, lastHeld(hub).Cancelled())
 }

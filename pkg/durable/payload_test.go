@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/retry"
 )
@@ -19,17 +20,19 @@ import (
 func TestEmptyValuesStayWhatTheyAreOnReplay(t *testing.T) {
 	type value = json.RawMessage
 	o := durable.NewOrchestration[value, []value]("empties")
+	raw := durable.NewActivity[value, value]("raw")
 	hub := newHub(t, o.Bind(func(ctx *durable.Context, input value) ([]value, error) {
-		result, _ := durable.NewActivity[value, value]("held").Call(ctx, input)
+		result, _ := raw.Call(ctx, input)
 		data, _ := durable.NewEvent[value]("ping").Wait(ctx)
 		return []value{input, result, data}, ctx.Sleep(time.Second)
 	}))
+	durabletest.Hold(hub, raw)
 	for _, empty := range []string{`{}`, `[]`, `""`} {
 		run, err := hub.StartJSON("empties", empty)
 		require.NoError(t, err)
 
-		hub.Complete(run.Task("held"), empty)
-		run.Raise("ping", empty)
+		durabletest.LastCall(hub, raw).Complete(value(empty))
+		run.RaiseJSON("ping", empty)
 
 		assert.Equal(t, "["+empty+","+empty+","+empty+"]", string(run.Wait().Output))
 	}

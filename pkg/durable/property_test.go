@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/retry"
 )
@@ -51,7 +51,7 @@ func wander(ctx *durable.Context, seed uint64, depth int, trace *strings.Builder
 	return "wandered", nil
 }
 
-// The hub compares each step with a cold replay, and the output holds everything that the code saw.
+// The hub compares each turn with a cold replay, and the output holds everything that the code saw.
 func TestRandomProgramsEndAndReplayAlikeWhateverBefallsThem(t *testing.T) {
 	for seed := range uint64(300) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
@@ -65,19 +65,19 @@ func TestRandomProgramsEndAndReplayAlikeWhateverBefallsThem(t *testing.T) {
 					return "child", ctx.Sleep(time.Duration(n) * time.Second)
 				}))
 			hub := newHub(t, bindings...)
-			run := replaytest.Start(hub, subject, 0)
+			run := durabletest.Start(hub, subject, 0)
 
 			dice := rand.New(rand.NewPCG(seed, 1))
-			for step := range 12 {
+			for step := 0; step < 12 && !run.Status().Phase.Final(); step++ {
 				switch dice.IntN(12) {
 				case 0, 1, 2, 3:
-					run.Raise("ping", strconv.Quote("ping"+strconv.Itoa(step)))
+					run.RaiseJSON("ping", strconv.Quote("ping"+strconv.Itoa(step)))
 				case 4:
 					run.Evict()
 				case 5:
 					hub.Deploy(bindings[:1]...) // a build without the subject
-					run.Raise("pong", "")
-					hub.Now = hub.Now.Add(time.Second)
+					run.RaiseJSON("pong", "")
+					hub.Jump(time.Second)
 					hub.Deploy(bindings...)
 				case 6:
 					if dice.IntN(4) == 0 {

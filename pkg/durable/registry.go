@@ -113,6 +113,11 @@ func (r *Registry) Orchestrations() []string { return slices.Sorted(maps.Keys(r.
 // Activity returns an activity's code, or nil.
 func (r *Registry) Activity(name string) ActivityFunc { return r.activities[name] }
 
+// Replace binds an activity in place of the code that it has, if any. The registry must not be in use.
+func (r *Registry) Replace(activity Binding) {
+	r.activities[activity.name] = r.withHooks(activity.name, activity.activity)
+}
+
 // CheckInput says why an orchestration cannot start with this input. An unknown name passes: another
 // build may know it.
 func (r *Registry) CheckInput(name string, version int, input json.RawMessage) (err error) {

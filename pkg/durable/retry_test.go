@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -47,7 +46,7 @@ func TestTimeoutCountsFromTheCallAndFailsWithoutWaiting(t *testing.T) {
 	hub, run := start(t, calling(held, retry.Policy{FirstInterval: 20 * time.Second, MaxAttempts: 9, Timeout: time.Minute}, 0))
 
 	hub.Advance(45 * time.Second)
-	hub.Fail(run.Task("held"), errBusy)
+	lastHeld(hub).Fail(errBusy)
 
 	assert.Equal(t, retry.OutOfTime, callError(t, run).Stopped)
 	assert.Equal(t, 45*time.Second, hub.Elapsed())
@@ -56,7 +55,7 @@ func TestTimeoutCountsFromTheCallAndFailsWithoutWaiting(t *testing.T) {
 func TestNoAttemptStartsAfterAnOutagePastTheTimeout(t *testing.T) {
 	hub, run := start(t, calling(flaky, retry.Policy{FirstInterval: time.Second, MaxAttempts: 9, Timeout: time.Minute}, 1))
 
-	hub.Now = hub.Now.Add(time.Hour)
+	hub.Jump(time.Hour)
 
 	failed := callError(t, run)
 	assert.Equal(t, retry.OutOfTime, failed.Stopped)
@@ -65,11 +64,11 @@ func TestNoAttemptStartsAfterAnOutagePastTheTimeout(t *testing.T) {
 
 func TestAttemptThatNoWorkerTookInTimeEndsTheCall(t *testing.T) {
 	hub, run := start(t, calling(held, retry.Policy{FirstInterval: time.Second, MaxAttempts: 9, Timeout: time.Minute, AttemptTimeout: time.Second}, 0))
-	task := run.Task("held")
-	assert.Equal(t, replaytest.Epoch.Add(time.Minute), task.StartBy)
+	task := run.Recorded(events.TaskScheduled)[0]
+	assert.Equal(t, epoch.Add(time.Minute), task.StartBy)
 	assert.Equal(t, events.Duration(time.Second), task.Timeout)
 
-	hub.Fail(task, durable.ErrTooLate)
+	lastHeld(hub).Fail(durable.ErrTooLate)
 
 	assert.Equal(t, retry.OutOfTime, callError(t, run).Stopped)
 }
@@ -136,7 +135,7 @@ func TestHundredCallsRetrySideBySideWithNobodyAwaiting(t *testing.T) {
 	hub.Advance(time.Second)
 	assert.Len(t, run.Recorded(events.TaskCompleted), 100)
 
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 	assert.Equal(t, "100", run.Output())
 }
 
@@ -170,9 +169,9 @@ func TestJitterShortensEachWaitByItsOwnAmount(t *testing.T) {
 func TestErrorsSteerTheirOwnRetries(t *testing.T) {
 	hub, run := start(t, calling(held, everySecond, 0))
 
-	hub.Fail(run.Task("held"), fmt.Errorf("throttled: %w", retry.After(errBusy, 42*time.Second)))
+	lastHeld(hub).Fail(fmt.Errorf("throttled: %w", retry.After(errBusy, 42*time.Second)))
 	hub.Advance(42 * time.Second)
-	hub.Fail(run.Task("held"), fmt.Errorf("refused: %w", retry.Permanent(errBusy)))
+	lastHeld(hub).Fail(fmt.Errorf("refused: %w", retry.Permanent(errBusy)))
 
 	failed := callError(t, run)
 	assert.Equal(t, seconds(42), run.Waits())
@@ -197,7 +196,7 @@ func TestHandleAndTheCallerSeeTheActivitysOwnError(t *testing.T) {
 	})
 
 	for _, err := range []error{context.DeadlineExceeded, &quotaError{1}, &quotaError{-3}} {
-		hub.Fail(run.Task("held"), fmt.Errorf("upload: %w", err))
+		lastHeld(hub).Fail(fmt.Errorf("upload: %w", err))
 		hub.Advance(time.Second)
 	}
 
@@ -243,7 +242,7 @@ func TestCancelDuringABackOffEndsTheCallAtOnce(t *testing.T) {
 	})
 	assert.Equal(t, events.WaitRetry, run.Status().WaitingOn[1].Kind)
 
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 
 	assert.Zero(t, hub.Timers())
 	failed := callError(t, run)

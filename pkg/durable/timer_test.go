@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/replaytest"
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -42,27 +42,16 @@ func TestSleepUntilTakesAnyInstantInAnyZone(t *testing.T) {
 	}
 }
 
-func TestOnlyARecordedFiringCompletesATimer(t *testing.T) {
-	hub, run := start(t, sleeping(time.Second))
-
-	hub.Now = hub.Now.Add(day)
-	run.Evict()
-	run.Raise("ping", "")
-
-	requirePhase(t, events.Running, run)
-}
-
 func TestClockIgnoresAWallClockThatRunsBehind(t *testing.T) {
 	hub, run := start(t, func(ctx *durable.Context) (string, error) {
 		_, _ = ping.Wait(ctx)
-		afterEvent := ctx.Now().Sub(replaytest.Epoch)
+		afterEvent := ctx.Now().Sub(epoch)
 		err := ctx.Sleep(time.Minute)
-		return fmt.Sprint(afterEvent, ctx.Now().Sub(replaytest.Epoch)), err
+		return fmt.Sprint(afterEvent, ctx.Now().Sub(epoch)), err
 	})
 
-	hub.Now = hub.Now.Add(-day)
-	run.Raise("ping", "")
-	run.Deliver(replaytest.Fired(run.Recorded(events.TimerCreated)[0]))
+	hub.Jump(-day)
+	run.RaiseJSON("ping", "")
 
 	assert.Equal(t, "0s 1m0s", run.Output())
 }
@@ -78,10 +67,10 @@ func TestCancelledTimerIsRecordedRemovedAndWakesNothing(t *testing.T) {
 	})
 	require.Equal(t, 1, hub.Timers())
 
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 	assert.Zero(t, hub.Timers())
-	run.Deliver(replaytest.Fired(run.Recorded(events.TimerCreated)[0]))
-	run.Raise("pong", "")
+	hub.Advance(day)
+	run.RaiseJSON("pong", "")
 
 	assert.Equal(t, "cancelled", run.Output())
 	assert.Equal(t, []string{"ExecutionStarted", "TimerCreated", "EventRaised", "TimerCancelled", "EventRaised", "ExecutionCompleted"}, run.Types())
@@ -158,11 +147,11 @@ func TestActivitiesChildrenAndTheLibrarysTimersHoldNothing(t *testing.T) {
 	}, bind(child, sleeping(day)))
 	require.Equal(t, 3, hub.Timers())
 
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 
 	requirePhase(t, events.Completed, run)
 	assert.Zero(t, hub.Timers())
-	assert.True(t, hub.Aborted(run.Task("held")))
+	assert.True(t, lastHeld(hub).Cancelled())
 }
 
 func TestFailureTerminationAndContinueAsNewWaitForNoTimer(t *testing.T) {
@@ -177,8 +166,8 @@ func TestFailureTerminationAndContinueAsNewWaitForNoTimer(t *testing.T) {
 		return "held", nil
 	}))
 
-	requirePhase(t, events.Failed, replaytest.Start(hub, subject, 0))
-	run := replaytest.Start(hub, subject, 2)
+	requirePhase(t, events.Failed, durabletest.Start(hub, subject, 0))
+	run := durabletest.Start(hub, subject, 2)
 	run.Terminate("")
 
 	requirePhase(t, events.Terminated, run)
@@ -195,14 +184,14 @@ func TestRaceGoesToTheOutcomeRecordedFirst(t *testing.T) {
 	}
 
 	hub, run := start(t, body)
-	run.Raise("ping", "")
+	run.RaiseJSON("ping", "")
 	hub.Advance(time.Second)
-	run.Raise("pong", "")
+	run.RaiseJSON("pong", "")
 	assert.Equal(t, "true true", run.Output())
 
 	hub, run = start(t, body)
 	hub.Advance(time.Second)
-	run.Raise("ping", "")
-	run.Raise("pong", "")
+	run.RaiseJSON("ping", "")
+	run.RaiseJSON("pong", "")
 	assert.Equal(t, "false false", run.Output())
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/watchdog"
 	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
 )
 
 // A partition is the instance.Host of its instances.
@@ -26,6 +29,10 @@ func (p *partition) Collect(id string) []*instance.Letter       { return p.insta
 func (p *partition) Pin(ctx context.Context, id string) error   { return p.scheduler.Pin(ctx, id) }
 func (p *partition) Unpin(ctx context.Context, id string) error { return p.scheduler.Unpin(ctx, id) }
 func (p *partition) Accept(d instance.Decision)                 { mail.Accept(p.hub, d.Message, d.Verdict) }
+
+func (p *partition) Guard(ctx context.Context, watch *replay.Watch, code func()) error {
+	return watchdog.Dog{Timeout: p.TurnTimeout, Go: spawn.Go}.Guard(ctx, watch, code)
+}
 
 // Append stores a turn. A run that it replaces gives its notices first.
 func (p *partition) Append(ctx context.Context, id string, head history.Head, turn history.Turn, batch []*events.Event, newRun bool) (history.Head, error) {

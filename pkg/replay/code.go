@@ -124,6 +124,9 @@ func (m *Machine) Replay() *events.Block {
 	return m.journal.fault
 }
 
+// Queues says what the code waits for and has not read, after a Replay that went well.
+func (m *Machine) Queues() EventQueues { return m.program.Queues() }
+
 // Query asks the code a question. It records nothing, and works on a run that has ended.
 func (m *Machine) Query(name string, input json.RawMessage) (json.RawMessage, error) {
 	if fault := m.Replay(); fault != nil {

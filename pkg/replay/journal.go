@@ -49,6 +49,7 @@ type Journal struct {
 	limit         int
 	fault         *events.Block
 	watch         *Watch
+	repeated      func(*events.Event, events.Data)
 	state         *State
 }
 
@@ -102,7 +103,9 @@ func (j *Journal) Issue(kind events.Type, data events.Data) *events.Event {
 	j.next++
 	recorded := j.Peek()
 	if recorded != nil && recorded.Type == kind && recorded.Name == data.Name && recorded.Ref == data.Ref {
-		j.recorded = j.recorded[1:]
+		if j.recorded = j.recorded[1:]; j.repeated != nil {
+			j.repeated(recorded, data)
+		}
 		return recorded
 	}
 	command := &events.Event{Type: kind, Instance: j.instance, Run: j.run, Position: position, Time: j.now, Data: data}

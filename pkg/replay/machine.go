@@ -20,6 +20,8 @@ type Options struct {
 	Catalog   Catalog
 	MaxEvents int    // zero means DefaultMaxEvents
 	Watch     *Watch // optional
+	// Repeated, if set, sees each command that the code repeats on replay, and the record that counts in its place.
+	Repeated func(recorded *events.Event, issued events.Data)
 }
 
 // Machine advances one run. It replays the history only when an input needs the code.
@@ -42,7 +44,7 @@ func New(options Options) *Machine { return Resume(options, &State{}, nil) }
 
 // Resume returns a machine for a stored run; state is the Fold of history.
 func Resume(options Options, state *State, history []*events.Event) *Machine {
-	journal := &Journal{limit: cmp.Or(options.MaxEvents, DefaultMaxEvents), watch: options.Watch, state: state}
+	journal := &Journal{limit: cmp.Or(options.MaxEvents, DefaultMaxEvents), watch: options.Watch, repeated: options.Repeated, state: state}
 	if journal.watch == nil {
 		journal.watch = new(Watch)
 	}

@@ -1,0 +1,54 @@
+// Package watchdog runs authors' code so that it cannot hang its caller.
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/durajet/durajet/internal/instance"
+	"github.com/durajet/durajet/pkg/replay"
+)
+
+// ticks is how many parts the turn timeout is counted in. A process that was frozen sees one
+// tick, not a timeout.
+const ticks = 10
+
+// Dog gives up on code that runs for Timeout without waiting. Go starts a goroutine.
+type Dog struct {
+	Timeout time.Duration
+	Go      func(func())
+}
+
+// New returns a Dog that leaves no idle goroutine behind.
+func New(timeout time.Duration) Dog { return Dog{timeout, func(code func()) { go code() }} }
+
+// Guard runs code on a goroutine that can be lost, and gives up on it if it spins or exits.
+func (d Dog) Guard(ctx context.Context, watch *replay.Watch, code func()) error {
+	returned := make(chan bool, 1)
+	d.Go(func() {
+		normally := false
+		defer func() { returned <- normally }()
+		code()
+		normally = true
+	})
+
+	ticker := time.NewTicker(max(d.Timeout/ticks, time.Millisecond))
+	defer ticker.Stop()
+	for progress, stalls := watch.Progress(), 0; stalls < ticks; {
+		select {
+		case normally := <-returned:
+			if !normally {
+				return &instance.Stuck{Reason: "the code called runtime.Goexit"}
+			}
+			return nil
+		case <-ticker.C:
+			if stalls++; watch.Progress() != progress {
+				progress, stalls = watch.Progress(), 1
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return &instance.Stuck{Reason: fmt.Sprintf("the code ran for %v without waiting on its context: it spins, sleeps or does I/O", d.Timeout)}
+}
