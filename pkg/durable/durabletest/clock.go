@@ -8,6 +8,7 @@ import (
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/events"
+	"github.com/durajet/durajet/pkg/replay"
 )
 
 // Now is the time on the hub's clock.
@@ -51,7 +52,7 @@ func (h *Hub) Timers() (count int) {
 type timerKey string
 
 func (h *Hub) setTimer(timer *events.Event) {
-	h.alarms.set(timerKey(timer.ID()), timer.FireAt, func() {
+	h.alarms.set(timerKey(replay.RecordID(timer)), timer.FireAt, func() {
 		fired := &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: timer.Run, Data: events.Data{Ref: timer.Position}}
 		h.post(timer.Instance, &instance.Letter{Message: fired, At: timer.FireAt})
 	})

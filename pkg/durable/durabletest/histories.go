@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/rehearsal"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -42,7 +43,7 @@ func Replay(t T, pattern string, bindings ...durable.Binding) {
 // CheckHistory says why an orchestrator with these bindings would block the instance whose exported history
 // this is, or returns nil.
 func CheckHistory(exported []byte, bindings ...durable.Binding) error {
-	registry, err := durable.NewRegistry(slog.New(slog.DiscardHandler), bindings...)
+	registry, err := durable.NewRegistry(slog.New(slog.DiscardHandler), instance.WithBuiltIns(bindings)...)
 	if err != nil {
 		return err
 	}

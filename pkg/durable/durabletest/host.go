@@ -75,11 +75,11 @@ func (h host) Send(_ context.Context, s *instance.Shipment) error {
 			c.cancelled = true
 		}
 	}
+	for _, timer := range s.Clear {
+		hub.alarms.clear(timerKey(replay.RecordID(timer)))
+	}
 	for _, timer := range s.Set {
 		hub.setTimer(timer)
-	}
-	for _, timer := range s.Clear {
-		hub.alarms.clear(timerKey(timer.ID()))
 	}
 	for _, m := range s.Mail {
 		if !hub.toFakeChild(m) {

@@ -121,7 +121,7 @@ func (l testLog) Write(line []byte) (int, error) {
 // blocked ones are tried again. Fakes and holds stay.
 func (h *Hub) Deploy(bindings ...durable.Binding) {
 	h.t.Helper()
-	registry, err := durable.NewRegistry(h.Logger, bindings...)
+	registry, err := durable.NewRegistry(h.Logger, instance.WithBuiltIns(bindings)...)
 	h.must(err)
 	for who, fake := range h.fakes {
 		if !who.child {

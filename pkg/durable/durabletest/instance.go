@@ -129,6 +129,7 @@ func (i *Instance) obstacle(indent string) string {
 		switch child := i.hub.instances[wait.Child]; {
 		case wait.Kind == events.WaitEvent:
 			line += ": call Raise"
+		case wait.Kind != events.WaitActivity && wait.Kind != events.WaitChild:
 		case child != nil && child.phase != "" && !child.phase.Final():
 			line += ":\n" + child.obstacle(indent+"  ")
 		default:

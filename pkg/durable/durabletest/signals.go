@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
@@ -96,10 +97,23 @@ func (i *Instance) Rewind() error {
 	return i.ask(events.ExecutionRewound, events.Data{})
 }
 
-// Fire fires the pending timer or back-off at a position of the history now, as an operator can.
-func (i *Instance) Fire(position int) {
+// MoveTimer makes a pending timer or back-off fire at another time, as an operator can. A time that has
+// come fires it now. timer is its name, its id or its position.
+func (i *Instance) MoveTimer(timer string, to time.Time) {
 	i.hub.t.Helper()
-	i.tell(events.TimerMoved, events.Data{Ref: position})
+	i.hub.must(i.hub.ask(&mail.Message{Type: events.TimerMoved, Instance: i.ID, Timer: timer, Data: events.Data{FireAt: to.UTC()}}))
+}
+
+// CancelTimer cancels a pending timer, as an operator can.
+func (i *Instance) CancelTimer(timer string) {
+	i.hub.t.Helper()
+	i.hub.must(i.hub.ask(&mail.Message{Type: events.TimerRevoked, Instance: i.ID, Timer: timer}))
+}
+
+// OrderRetries acts on all the instance's calls that are being retried, as an operator can, or says why it cannot.
+func (i *Instance) OrderRetries(action events.RetryAction) error {
+	i.hub.t.Helper()
+	return i.ask(events.RetryOrdered, events.Data{Name: string(action)})
 }
 
 // Query asks the instance's code a question.
