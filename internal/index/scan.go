@@ -9,6 +9,7 @@ import (
 
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/lookup"
 	"github.com/durajet/durajet/internal/stream"
 )
 
@@ -84,22 +85,24 @@ func scanTail(ctx context.Context, h *hub.Hub, q *query) (*Page, error) {
 		return nil, err
 	}
 	worthwhile := min(info.State.Msgs/8, 2*info.State.NumSubjects)
+	backlog := &lookup.Backlog{NoInputs: true} // each round reads on from the last
 	for tail := turnsPerGuess * min(uint64(q.Limit), worthwhile); tail > 0 && tail < worthwhile; tail *= 4 {
-		if page, err := searchFrom(ctx, h, q, info.State.LastSeq-tail); page != nil || err != nil {
+		m := newModel(h)
+		m.backlog, m.cursor, m.tailOnly = backlog, info.State.LastSeq-tail, true
+		if page, err := m.searchTail(ctx, q); page != nil || err != nil {
 			return page, err
 		}
 	}
 	return nil, nil
 }
 
-// searchFrom answers a query from the turns after a sequence, or returns nil if older ones could matter.
-func searchFrom(ctx context.Context, h *hub.Hub, q *query, seq uint64) (*Page, error) {
-	m := newModel(h)
-	m.cursor, m.tailOnly = seq, true
+// searchTail answers a query from the turns after the cursor, or returns nil if older ones could matter.
+func (m *model) searchTail(ctx context.Context, q *query) (*Page, error) {
+	h := m.hub
 	if err := m.backlog.Update(ctx, h); err != nil {
 		return nil, err
 	}
-	edge, err := h.History.Next(ctx, h.Of(hub.History, ">"), seq+1)
+	edge, err := h.History.Next(ctx, h.Of(hub.History, ">"), m.cursor+1)
 	if edge == nil {
 		return nil, err
 	}

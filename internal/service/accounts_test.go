@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/examples"
+	"github.com/durajet/durajet/internal/index"
 	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/internal/testproc"
 	"github.com/durajet/durajet/pkg/client"
@@ -108,6 +110,9 @@ func TestEachRoleWorksUnderItsUser(t *testing.T) {
 			assert.NotEmpty(t, must(app.Client.List(s.ctx, client.Filter{})))
 			overview := must(app.Client.Overview(s.ctx))
 			assert.Equal(t, []int{1, 1}, []int{len(overview.Orchestrators), len(overview.Workers)})
+			go index.Host(s.ctx, s.env("demo-operator").Conn, slog.Default())
+			app.Until("the index answers", func() bool { return must(app.Client.Overview(s.ctx)).Indexed })
+			assert.Equal(t, "first", must(app.Client.Page(s.ctx, client.Filter{IDPrefix: "first"})).Instances[0].ID)
 			assert.Empty(t, must(app.Client.Rejected(s.ctx, 0)), "the client heard the refusal")
 
 			for _, msg := range [][2]string{{"start.approval.a", `{"deadline": "1h"}`}, {"raise.a.approved", "true"}} {
