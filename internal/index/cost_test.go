@@ -1,8 +1,11 @@
+//go:build unix
+
 package index_test
 
 import (
 	"context"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,24 +33,40 @@ func BenchmarkSeq5(b *testing.B) {
 			e := patient(b)
 			e.Orchestrator(orchestrator.Config{}, bench.Bindings()...)
 			e.Worker(worker.Config{}, bench.Bindings()...)
-			rate := func() float64 {
-				result, err := load.Driver{Engine: bench.Engine(e.Client, false)}.Run(e.Ctx, load.Workload{Kind: load.Seq5, Size: 512, Duration: spell})
-				require.NoError(b, err)
-				return result.PerSecond
-			}
-			rate()
-			var without, with float64
+			var without, with spells
+			new(spells).run(e)
 			for b.Loop() {
-				without += rate()
+				without.run(e)
 				stop := reader.start(e)
-				with += rate() + rate()
+				with.run(e)
+				with.run(e)
 				stop()
-				without += rate()
+				without.run(e)
 			}
-			b.ReportMetric(without/float64(2*b.N), "alone/s")
-			b.ReportMetric(100*with/without, "%kept")
+			b.ReportMetric(without.rate(), "alone/s")
+			b.ReportMetric(100*with.rate()/without.rate(), "%kept")
+			b.ReportMetric(100*(with.cpuEach()/without.cpuEach()-1), "%more-cpu")
 		})
 	}
+}
+
+// spells adds up runs of seq5.
+type spells struct{ workflows, seconds, cpu float64 }
+
+func (s *spells) rate() float64    { return s.workflows / s.seconds }
+func (s *spells) cpuEach() float64 { return s.cpu / s.workflows }
+
+func (s *spells) run(e *testenv.Env) {
+	before := cpuSeconds(e)
+	result, err := load.Driver{Engine: bench.Engine(e.Client, false)}.Run(e.Ctx, load.Workload{Kind: load.Seq5, Size: 512, Duration: spell})
+	require.NoError(e.T, err)
+	s.workflows, s.seconds, s.cpu = s.workflows+float64(result.Count), s.seconds+result.Seconds, s.cpu+cpuSeconds(e)-before
+}
+
+func cpuSeconds(e *testenv.Env) float64 {
+	var usage syscall.Rusage
+	require.NoError(e.T, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 func builtHost(e *testenv.Env) (stop func()) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -98,6 +99,7 @@ func (s *server) catchUp(ctx context.Context) error {
 		s.log.Info("building the index", "instances", state.NumSubjects)
 		s.building.Store(true)
 		defer s.building.Store(false)
+		s.rows = slices.Grow(s.rows, max(0, int(state.NumSubjects)-len(s.rows)))
 	}
 	maps.DeleteFunc(s.purged, func(_ string, t tombstone) bool { return state.LastTime.Sub(t.at) > purgeMemory })
 	return s.readOn(ctx, state.LastSeq)
