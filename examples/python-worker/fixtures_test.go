@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/internal/testproc"
@@ -116,7 +117,7 @@ func openHub(e *testenv.Env) *hub.Hub {
 	return h
 }
 
-// untilTidy waits until every task is acknowledged, and has left no strikes behind.
+// untilTidy waits until every task is acknowledged, and has left no key or object behind.
 func untilTidy(e *testenv.Env) {
 	e.T.Helper()
 	h := openHub(e)
@@ -125,6 +126,10 @@ func untilTidy(e *testenv.Env) {
 		require.NoError(e.T, err)
 		strikes, err := h.State.Last(e.Ctx, h.State.Subject("strikes.>"))
 		require.NoError(e.T, err)
-		return queue.CachedInfo().NumPending == 0 && queue.CachedInfo().NumAckPending == 0 && strikes == nil
+		progress, err := h.State.Last(e.Ctx, h.State.Subject(attempt.ProgressKeys+">"))
+		require.NoError(e.T, err)
+		parcels, err := h.Parcels.Info(e.Ctx)
+		require.NoError(e.T, err)
+		return queue.CachedInfo().NumPending == 0 && queue.CachedInfo().NumAckPending == 0 && strikes == nil && progress == nil && parcels.State.Msgs == 0
 	})
 }

@@ -13,7 +13,7 @@ from .nats import NATSError
 
 ACKNOWLEDGE, GIVE_BACK, PUT_OFF = b"+ACK", b"-NAK", b'-NAK {"delay": 2000000000}'
 MAX_STRIKES, SUSPECT_AFTER = 5, 3
-MAX_OUTPUT = 896 << 10
+MAX_INLINE, MAX_PAYLOAD = 896 << 10, 64 << 20
 SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
 
@@ -35,8 +35,9 @@ def failed(*message, **advice):
 class Task:
     def __init__(self, worker, delivery, event):
         self.worker, self.hub, self.delivery = worker, worker.hub, delivery
-        self.id, self.data, self.attempt = event["id"], event["data"], Attempt(event)
+        self.id, self.data, self.attempt = event["id"], event["data"], Attempt(worker.hub, event)
         self.owner, self.strikes_key = delivery.headers["Durajet-Owner"][0], "strikes." + self.id
+        self.parcel = delivery.headers.get("Durajet-Object", [""])[0]
         self.granted = self.closed = False
         self.settled = threading.Event()
         self.code = threading.Thread(target=self.call, daemon=True)
@@ -47,10 +48,13 @@ class Task:
             disposition = self.decide()
             if disposition == ACKNOWLEDGE and self.delivery.redelivered:
                 self.hub.delete(self.strikes_key)
+            if disposition == ACKNOWLEDGE and self.parcel:
+                self.hub.delete_parcel(self.parcel)
         except NATSError as error:
             logging.warning("task %s will come again: %s", self.id, error)
             disposition = PUT_OFF
         finally:
+            self.attempt._end(succeeded=False)
             self.settled.set()
         self.hub.nats.publish(self.delivery.reply, disposition)
 
@@ -88,6 +92,12 @@ class Task:
     def run(self, strikes):
         if self.delivery.redelivered:
             self.hub.put(self.strikes_key, b"%d" % (strikes + 1))
+        try:
+            self.input = json.loads(self.hub.read_parcel(self.parcel)) if self.parcel else self.data.get("input")
+        except (ValueError, RecursionError) as error:
+            return self.report(failed(f"bad input: {error}", kind="durajet.bad-payload", permanent=True))
+        if isinstance(self.input, dict) and list(self.input) == ["$encoded"]:
+            return self.report(failed("the input is encoded, and this worker has no codec", kind="durajet.bad-payload"))
         limit = sum(float(number) * SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([^\d.]+)", self.data.get("timeout", "")))
         began = time.monotonic()
         self.code.start()
@@ -105,8 +115,7 @@ class Task:
 
     def call(self):
         try:
-            output = self.worker.activities[self.data["name"]](self.attempt, self.data.get("input"))
-            self.outcome = {"output": output}
+            self.outcome = {"output": self.worker.activities[self.data["name"]](self.attempt, self.input)}
         except Failure as failure:
             self.outcome = {"failure": failure.fields}
         except BaseException as error:
@@ -114,21 +123,33 @@ class Task:
             self.outcome["failure"]["stack"] = traceback.format_exc()[-2000:]
 
     def report(self, outcome):
-        about = {"instance": self.attempt.instance, "task": self.id}
         try:
-            body = json.dumps(about | outcome, allow_nan=False, separators=(",", ":")).encode()
-            if len(body) > MAX_OUTPUT:
-                raise ValueError(f"it is {len(body)} bytes; the limit is {MAX_OUTPUT}")
+            output = json.dumps(outcome.get("output"), allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
+            if len(output) > MAX_PAYLOAD:
+                raise ValueError(f"it is {len(output)} bytes; the limit is 64 MiB")
         except (TypeError, ValueError, RecursionError) as error:
             return self.report(failed(f"bad result: {error}", kind="durajet.bad-payload", permanent=True))
-        while self.ask("result", body) != "closed":
-            try:
+        self.attempt._end(succeeded=False)  # before the next attempt can begin
+        about = {"instance": self.attempt.instance, "task": self.id}
+        if len(output) > MAX_INLINE:
+            outcome = {"object": self.insist(lambda: self.hub.put_parcel(output))}
+        body = json.dumps(about | outcome, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+        def send():
+            if "object" in outcome or self.ask("result", body) != "closed":
                 self.hub.store_result(self.attempt.instance, body)
-                break
+
+        self.insist(send)
+        self.attempt._end(succeeded="failure" not in outcome)
+        return ACKNOWLEDGE
+
+    def insist(self, write):
+        while True:
+            try:
+                return write()
             except NATSError:
                 if self.worker.drained.wait(0.1):
                     raise
-        return ACKNOWLEDGE
 
     def keep_lease(self):
         due = time.monotonic()

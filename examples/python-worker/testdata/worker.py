@@ -7,7 +7,10 @@ import durajet
 
 
 def step(attempt, order):
-    os.write(1, f"ran {order['text'][:40]} as {attempt.idempotency_key}\n".encode())
+    os.write(1, f"ran {order['text'][:10]} as {attempt.idempotency_key}\n".encode())
+    if order["text"] == "count":
+        attempt.save_progress((attempt.progress() or 0) + 1)
+        order["text"] = f"run {attempt.progress()}"
     if attempt.number <= order["failures"]:
         raise durajet.Failure("declined", kind="test.declined", permanent=order["permanent"], retry_after=order["retryAfter"])
     while order["until"] and not os.path.exists(order["until"]):
@@ -18,6 +21,8 @@ def step(attempt, order):
             return 1 / 0
         case "not JSON":
             return float("nan")
+        case "too large":
+            return "a" * (65 << 20)
         case "hang":
             time.sleep(3600)
         case "die":
