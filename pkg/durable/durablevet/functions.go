@@ -163,12 +163,13 @@ func core(t types.Type) types.Type {
 	return t.Underlying()
 }
 
-// isNeverReplayed reports whether an expression is an activity's code, a side effect's or a retry policy's Handle.
+// isNeverReplayed reports whether an expression is an activity's code, a side effect's, a query's answer, an
+// update's check or a retry policy's Handle.
 func (c *checker) isNeverReplayed(at inspector.Cursor) bool {
 	switch kind, i := at.ParentEdge(); kind {
 	case edge.CallExpr_Args:
 		callee := typeutil.Callee(c.TypesInfo, at.Parent().Node().(*ast.CallExpr))
-		return is(callee, durablePath, "SideEffect") && i == 1 || is(callee, durablePath, "Activity.Bind")
+		return i == 1 && is(callee, durablePath, "SideEffect", "Query.Handle", "Update.Handle") || is(callee, durablePath, "Activity.Bind")
 	case edge.KeyValueExpr_Value:
 		field, _ := at.Parent().Node().(*ast.KeyValueExpr).Key.(*ast.Ident)
 		return is(c.TypesInfo.Uses[field], retryPath, "Handle")

@@ -15,6 +15,8 @@ func copies(ctx *durable.Context) (string, error) {
 	step.WithRetry(retry.Policy{}).Local() // want `^Local returns a copy`
 	_ = flow.WithID("child")               // want `^WithID returns a copy`
 	flow.WithRetry(retry.Policy{})         // want `^WithRetry returns a copy`
+	flow.Version(2)                        // want `^Version returns a copy`
+	flow.WithTags(nil)                     // want `^WithTags returns a copy`
 	ctx.Detached()                         // want `^Detached returns a copy`
 	flow.ContinueAsNew("")                 // want `ContinueAsNew .* return its results`
 

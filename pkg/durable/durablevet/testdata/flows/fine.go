@@ -50,6 +50,12 @@ func neverReplayed(ctx *durable.Context) {
 	policy.Handle = func(error) bool { return rand.IntN(2) == 0 }
 	_, _ = step.WithRetry(policy).Call(ctx, "")
 	_ = step.Bind(activity)
+
+	durable.NewQuery[int, time.Time]("now").Handle(ctx, func(int) (time.Time, error) { return time.Now(), nil })
+	durable.NewUpdate[int, int]("set").Handle(ctx,
+		func(int) error { return errors.New(os.Getenv("CLOSED")) },
+		func(*durable.Context, int) (int, error) { return rand.Int(), nil }, // want `rand.Int`
+	)
 }
 
 func activity(ctx context.Context, url string) (string, error) {
