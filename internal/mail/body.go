@@ -62,7 +62,7 @@ func readBody(raw *stream.Msg, plain bool) (b body, err error) {
 		return b, fmt.Errorf("malformed CloudEvent: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	if ce != nil && b.key == "" {
-		b.key = events.DeriveID("cloudevent", ce.Source(), ce.ID())
+		b.key = events.DeriveID("cloudevent", ce.Source(), strings.TrimSpace(ce.ID())) // the SDK trims it in binary mode alone
 	}
 	b.payload, err = payloadOf(data, mediaType(contentType))
 	return b, err

@@ -54,7 +54,7 @@ func (r *received) splitID() (err error) {
 // ParseID is the inverse of ID.
 func ParseID(id string) (run string, position int, err error) {
 	run, digits, _ := strings.Cut(id, ".")
-	if position, err = strconv.Atoi(digits); err != nil || position < 1 || CheckName("run", run) != nil {
+	if position, err = strconv.Atoi(digits); err != nil || digits[0] < '1' || CheckName("run", run) != nil {
 		return "", 0, fmt.Errorf("event id %q is not <run>.<position>", Clip(id, 2*MaxName))
 	}
 	return run, position, nil

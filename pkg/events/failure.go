@@ -103,12 +103,25 @@ func NewFailure(err error) *Failure {
 	return f.Bounded()
 }
 
-// Bounded returns f, or just its message and advice if f is too large to ride with a payload.
+// Bounded returns f, or as much of it as can ride with a payload: first the stack and the errors' fields go, then the chain.
 func (f *Failure) Bounded() *Failure {
-	if encoded, err := codec.Marshal(f); err == nil && len(encoded) <= maxFailure {
+	if f.fits() {
 		return f
 	}
-	return &Failure{Message: Clip(f.Message, maxMessage), Permanent: f.Permanent, Wait: f.Wait}
+	lean := *f
+	lean.Message, lean.Stack, lean.Chain = Clip(f.Message, maxMessage), "", slices.Clone(f.Chain)
+	for i := range lean.Chain {
+		lean.Chain[i].Data = nil
+	}
+	if !lean.fits() {
+		lean.Chain = nil
+	}
+	return &lean
+}
+
+func (f *Failure) fits() bool {
+	encoded, err := codec.Marshal(f)
+	return err == nil && len(encoded) <= maxFailure && CheckPayload(encoded) == nil
 }
 
 // WithStack returns f with the stack of a panic.

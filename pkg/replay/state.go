@@ -77,6 +77,9 @@ func Fold(history []*events.Event, queues EventQueues) (*State, error) {
 	}
 	left := standing(history)
 	for i, e := range left {
+		if s.Ended != nil {
+			return nil, fmt.Errorf("history has %s at position %d, after its end", e.Type, e.Position)
+		}
 		if isRewound(e) {
 			s.undone, s.begun, s.owed = callsOf(history[:e.Position-1]), map[int]bool{}, nil
 			for _, earlier := range left[:i] {
