@@ -51,6 +51,7 @@ func startCall[In, Out any](ctx *Context, c *call, input In) *Future[Out] {
 	c.request.Input = c.run.seal(c.request.Input)
 	c.done = func(output json.RawMessage, err error) {
 		if future.fail(err); err != nil {
+			future.failure = c.run.failures.note(err, future.round, true)
 			return
 		}
 		future.decode = func() (zero Out, _ error) {
@@ -154,8 +155,6 @@ func (c *call) fail(reason retry.Reason) {
 	failed := &CallError{Name: c.request.Name, Attempts: c.attempts, Stopped: reason, Cause: c.failure, position: c.failedAt}
 	if reason == retry.Cancelled {
 		failed.Cause = cancelledError{c.failure}
-	} else {
-		c.run.failures.note(failed)
 	}
 	c.done(nil, failed)
 }

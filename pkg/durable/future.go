@@ -26,6 +26,8 @@ type promise struct {
 	queue   *queue // for an external event, where it comes from
 	take    func() // for an external event, takes it from the queue and settles
 	scope   *scope // for a branch, what it started
+	round   int    // how many inputs the run had seen when it began
+	failure *failure
 }
 
 func (p *promise) base() *promise { return p }
@@ -66,7 +68,9 @@ type Future[T any] struct {
 	decode func() (T, error) // runs in the awaiting branch, like all of the author's code
 }
 
-func newFuture[T any](ctx *Context) *Future[T] { return &Future[T]{promise: promise{run: ctx.run}} }
+func newFuture[T any](ctx *Context) *Future[T] {
+	return &Future[T]{promise: promise{run: ctx.run, round: ctx.run.inputs}}
+}
 
 func (f *Future[T]) settle(value T, err error) {
 	f.value, f.err = value, err
@@ -85,6 +89,9 @@ func (f *Future[T]) Await(ctx *Context) (T, error) {
 	if _, err := First(ctx, f); err != nil {
 		var zero T
 		return zero, err
+	}
+	if f.failure != nil {
+		f.failure.awaited = true
 	}
 	if f.decode != nil {
 		f.value, f.err = f.decode()
@@ -170,6 +177,9 @@ func Go[T any](ctx *Context, branch func(*Context) (T, error)) *Future[T] {
 	future.scope = inner.scope
 	future.cancel = func() { inner.scope.cancel(ctx.run) }
 	ctx.scope.add(future)
-	ctx.run.spawn(func() { future.settle(branch(inner)) })
+	ctx.run.spawn(func() {
+		future.settle(branch(inner))
+		future.failure = ctx.run.failures.note(future.err, future.round, false)
+	})
 	return future
 }

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"slices"
@@ -35,8 +36,8 @@ func (c *call) adoptUndone() {
 		return e.Detached == c.request.Detached && (c.request.Child == "" || c.request.Child == e.Child)
 	})
 	if at >= 0 {
-		earlier := r.undone[key][at]
-		c.first, c.attempt, c.child = earlier.CallPosition(), earlier.Position, earlier.Child
+		undone := r.undone[key][at]
+		c.first, c.attempt, c.child = undone.CallPosition(), undone.Position, undone.Child
 		r.undone[key] = slices.Delete(r.undone[key], at, at+1)
 	}
 }
@@ -49,35 +50,79 @@ func (c *call) refresh() (rewound bool) {
 	return rewound
 }
 
-// failures remembers the calls that failed, to tell which of them failed the instance.
+// failures remembers what failed, to tell where a rewind must begin.
 type failures struct {
-	recent    []*CallError
+	recent    []*failure
 	succeeded bool // a call has, since the last of them
 }
 
-const recentFailures = 32
-
-func (f *failures) note(failed *CallError) {
-	f.recent, f.succeeded = append(f.recent[max(0, len(f.recent)-recentFailures+1):], failed), false
+// failure is a call that failed, or a branch that such a call ended.
+type failure struct {
+	position int    // of the call's last outcome
+	text     string // how its error begins; empty for a branch
+	round    int    // futures of one round were started with no input in between, as those of a fan-out are
+	awaited  bool
 }
 
-// causeOf is the position of the first failure that err wraps, or else quotes. Failing that it is the last
-// failure, unless the code has got over it.
-func (f *failures) causeOf(err error) int {
-	if position := earliestWrapped(err); position != 0 {
-		return position
+const (
+	recentFailures = 1024
+	quotedLength   = 256
+)
+
+// note remembers a future's error if it comes from a call that failed by itself. Otherwise it returns nil.
+func (f *failures) note(err error, round int, isCall bool) *failure {
+	position := earliestWrapped(err)
+	if position == 0 || errors.Is(err, ErrCancelled) {
+		return nil
 	}
-	text := err.Error()
+	noted := &failure{position: position, round: round}
+	if isCall {
+		text := err.Error()
+		noted.text, f.succeeded = strings.Clone(text[:min(len(text), quotedLength)]), false
+	}
+	f.recent = append(f.recent[max(0, len(f.recent)-recentFailures+1):], noted)
+	return noted
+}
+
+// causeOf is the position of the first failure that err wraps or quotes. Failing that it is the last failure,
+// unless the code has got over it. Failures of the same fan-out that the code never got to count too.
+func (f *failures) causeOf(err error) int {
+	cause := earlier(earliestWrapped(err), f.earliestQuoted(err.Error()))
+	if cause == 0 && len(f.recent) > 0 && !f.succeeded {
+		cause = f.recent[len(f.recent)-1].position
+	}
+	rounds := map[int]bool{}
 	for _, failed := range f.recent {
-		if strings.Contains(text, failed.Error()) {
-			return failed.position
+		rounds[failed.round] = rounds[failed.round] || failed.position == cause
+	}
+	for _, failed := range f.recent {
+		if rounds[failed.round] && !failed.awaited {
+			cause = earlier(cause, failed.position)
 		}
 	}
-	if len(f.recent) == 0 || f.succeeded {
-		return 0
-	}
-	return f.recent[len(f.recent)-1].position
+	return cause
 }
+
+// earliestQuoted takes a text that quotes an error n times to mean the last n failures that read so. An
+// earlier one was dealt with, and to make that call again could do its work twice.
+func (f *failures) earliestQuoted(text string) (position int) {
+	quotes := map[string]int{}
+	for _, failed := range slices.Backward(f.recent) {
+		if failed.text == "" || !failed.awaited {
+			continue
+		}
+		if _, counted := quotes[failed.text]; !counted {
+			quotes[failed.text] = strings.Count(text, failed.text)
+		}
+		if quotes[failed.text]--; quotes[failed.text] >= 0 {
+			position = failed.position
+		}
+	}
+	return position
+}
+
+// earlier compares positions, of which zero is none.
+func earlier(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 //nolint:errorlint // It walks the chain itself, one error at a time.
 func earliestWrapped(err error) (position int) {
@@ -87,9 +132,7 @@ func earliestWrapped(err error) (position int) {
 		return wrapper.position
 	case interface{ Unwrap() []error }:
 		for _, inner := range wrapper.Unwrap() {
-			if at := earliestWrapped(inner); at != 0 && (position == 0 || at < position) {
-				position = at
-			}
+			position = earlier(position, earliestWrapped(inner))
 		}
 	default:
 		return earliestWrapped(errors.Unwrap(err))

@@ -17,6 +17,7 @@ type run struct {
 	root     scope
 	mail     mailbox
 	pending  map[int]receiver // by the position of the command
+	inputs   int
 	ticks    int
 	timers   int // the author's own, which keep a run from completing
 	ending   *ending
@@ -48,7 +49,7 @@ type ending struct {
 // Deliver implements replay.Program.
 func (r *run) Deliver(input *events.Event) {
 	defer r.blockOnPanic() // a policy's Handle runs here, outside any branch
-	switch input.Type {
+	switch r.inputs++; input.Type {
 	case events.ExecutionStarted:
 		r.start(input)
 	case events.UpdateRequested:

@@ -73,14 +73,14 @@ func (r *run) CheckUpdate(name string, input json.RawMessage) error {
 }
 
 func (r *run) update(request *events.Event) {
-	r.updating++
 	r.spawn(func() {
-		answer := events.Data{Name: request.Name, Ref: request.Position, Key: request.Key}
-		err := fmt.Errorf("%w for update %q", ErrNoHandler, request.Name) // after a rewind, it may not have one yet
-		if handler, handled := r.updates[request.Name]; handled {
-			answer.Output, err = handler.apply(&Context{run: r, scope: handler.scope}, r.open(request.Input))
-		}
-		if answer.Output = r.seal(answer.Output); err != nil {
+		// A rewind gives the update again at once, perhaps before the code is back where it takes it.
+		_ = (&Context{run: r, scope: new(scope)}).Until(func() bool { return r.updates[request.Name].apply != nil })
+		r.updating++
+		handler := r.updates[request.Name]
+		output, err := handler.apply(&Context{run: r, scope: handler.scope}, r.open(request.Input))
+		answer := events.Data{Name: request.Name, Ref: request.Position, Key: request.Key, Output: r.seal(output)}
+		if err != nil {
 			answer.Failure = events.NewFailure(err)
 		}
 		r.issue(events.UpdateCompleted, answer)
