@@ -43,7 +43,7 @@ func (p *promise) Done() bool {
 // or a child gets no further attempt, and Await gives the real outcome of one that was already running.
 // A branch's Context is cancelled.
 func (p *promise) Cancel() {
-	if !p.spent() && p.cancel != nil {
+	if p.run.mustReplay(); !p.spent() && p.cancel != nil {
 		p.cancel()
 	}
 }
