@@ -123,6 +123,7 @@ type scope struct {
 	cancelled   bool
 	cancelledAt int
 	members     []Awaitable
+	interrupted []*promise // the calls that were running when it was cancelled, those of its branches too
 	changed     signal
 }
 
@@ -142,6 +143,11 @@ func (s *scope) cancel(r *run) {
 	s.cancelled, s.cancelledAt, s.members = true, r.tick(), nil
 	for _, member := range members {
 		member.Cancel()
+		if p := member.base(); p.scope != nil {
+			s.interrupted = append(s.interrupted, p.scope.interrupted...)
+		} else if !p.settled {
+			s.interrupted = append(s.interrupted, p)
+		}
 	}
 	r.notify(&s.changed)
 }

@@ -14,7 +14,8 @@ type Saga struct{ undo []func(*Context) error }
 func (s *Saga) Add(undo func(*Context) error) { s.undo = append(s.undo, undo) }
 
 // Compensate undoes the steps, the last first, and returns cause joined with the errors of those that could
-// not be undone. Cancellation does not reach it. If cause is nil, it does nothing.
+// not be undone. Cancellation does not reach it, and it first waits for the calls that ctx's cancellation
+// interrupted, so that no step ends after its undoing. If cause is nil, it does nothing.
 //
 // An instance that has compensated cannot be rewound, because a rewind takes finished steps as done.
 func (s *Saga) Compensate(ctx *Context, cause error) error {
@@ -23,6 +24,9 @@ func (s *Saga) Compensate(ctx *Context, cause error) error {
 	}
 	steps, errs, cleanup := s.undo, []error{cause}, ctx.Detached()
 	s.undo, ctx.run.compensated = nil, true
+	for _, call := range ctx.scope.interrupted {
+		_, _ = First(cleanup, call)
+	}
 	for i, undo := range slices.Backward(steps) {
 		if err := undo(cleanup); err != nil {
 			errs = append(errs, fmt.Errorf("undo step %d: %w", i+1, err))
