@@ -3,6 +3,7 @@ package durable
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -23,14 +24,20 @@ type Interceptor func(ctx context.Context, next func(context.Context) error) err
 // Intercept is a binding that puts an interceptor around every activity of its process. The first in a list is outermost.
 func Intercept(interceptor Interceptor) Binding { return Binding{interceptor: interceptor} }
 
+var errSkipped = errors.New("an interceptor returned without running the attempt")
+
 func (r *Registry) withHooks(name string, code ActivityFunc) ActivityFunc {
 	for _, interceptor := range slices.Backward(r.interceptors) {
 		inner := code
 		code = func(ctx context.Context, input json.RawMessage) (output json.RawMessage, _ error) {
-			err := interceptor(ctx, func(ctx context.Context) (err error) {
-				output, err = inner(ctx, input)
-				return err
+			outcome := errSkipped
+			err := interceptor(ctx, func(ctx context.Context) error {
+				output, outcome = inner(ctx, input)
+				return outcome
 			})
+			if err == nil { // an attempt that failed, or never ran, has no result to pass off as one
+				err = outcome
+			}
 			return output, err
 		}
 	}
