@@ -40,6 +40,9 @@ func EncodePayload[T any](value T) (json.RawMessage, error) {
 		return nil, err
 	}
 	payload := out.Bytes()[:out.Len()-1] // without Encode's newline
+	if IsEncoded(payload) {              // spelt another way, the same value is not taken for a codec's
+		payload = bytes.Replace(payload, []byte("$"), []byte(`\u0024`), 1)
+	}
 	return payload, CheckPayload(payload)
 }
 
