@@ -17,6 +17,7 @@ type run struct {
 	root     scope
 	mail     mailbox
 	pending  map[int]receiver // by the position of the command
+	opening  int              // the code begins at this input, so that it finds the carried events in their queues
 	inputs   int
 	ticks    int
 	timers   int // the author's own, which keep a run from completing
@@ -66,11 +67,15 @@ func (r *run) Deliver(input *events.Event) {
 			waiter.receive(input)
 		}
 	}
-	r.drain()
+	if r.inputs >= r.opening {
+		r.drain()
+	}
 }
 
 func (r *run) start(started *events.Event) {
-	r.tags = started.Tags
+	if r.tags = started.Tags; started.Lineage != nil {
+		r.opening = 1 + started.Lineage.Carried
+	}
 	r.spawn(func() {
 		ctx := &Context{run: r, scope: &r.root}
 		if !started.FireAt.IsZero() {

@@ -192,7 +192,8 @@ type Ended struct {
 type Lineage struct {
 	FirstRun  string    `json:"firstRun"`
 	CreatedAt time.Time `json:"createdAt"`
-	Keys      []string  `json:"keys,omitempty"` // of recent events, oldest first
+	Keys      []string  `json:"keys,omitempty"`   // of recent events, oldest first
+	Carried   int       `json:"carried,omitzero"` // how many unread events follow the start
 }
 
 // Raised is an external event.
