@@ -21,7 +21,11 @@ import (
 // ErrNoOrchestrator is the error of a query to a hub that has none: only the code can answer one.
 var ErrNoOrchestrator = errors.New("the hub has no orchestrator")
 
-const askAgainAfter = 50 * time.Millisecond
+const (
+	askAgainAfter = 50 * time.Millisecond
+	// firstSilence is how long a query may go unanswered before it is taken for lost. It doubles each time.
+	firstSilence = 2 * time.Second
+)
 
 // Query asks an instance's code a question, and writes nothing. The answer reflects every event that was
 // accepted before. A handler's error, or durable.ErrNoHandler, shows through errors.Is and errors.As.
@@ -78,7 +82,7 @@ func (c *Client) query(ctx context.Context, id, name string, input json.RawMessa
 	return intercept(ctx, c, Call{"Query", id, name}, func(ctx context.Context) (json.RawMessage, error) {
 		ctx, cancel := context.WithTimeout(ctx, verdictPatience)
 		defer cancel()
-		verdict, err := c.askOwner(ctx, id, body)
+		verdict, err := c.askUntilHeard(ctx, id, body)
 		if err == nil {
 			verdict, err = checked(verdict)
 		}
@@ -87,6 +91,29 @@ func (c *Client) query(ctx context.Context, id, name string, input json.RawMessa
 		}
 		return verdict.Output, nil
 	})
+}
+
+// askUntilHeard repeats a query that gets no reply, as one to an owner that dies does. A late reply counts too.
+func (c *Client) askUntilHeard(ctx context.Context, id string, body []byte) (*mail.Verdict, error) {
+	type reply struct {
+		verdict *mail.Verdict
+		err     error
+	}
+	first := make(chan reply, 1)
+	for silence := firstSilence; ; silence *= 2 {
+		go func() {
+			verdict, err := c.askOwner(ctx, id, body)
+			select {
+			case first <- reply{verdict, err}:
+			default:
+			}
+		}()
+		select {
+		case r := <-first:
+			return r.verdict, r.err
+		case <-time.After(silence):
+		}
+	}
 }
 
 // askOwner asks until the instance's partition has an owner that answers.
