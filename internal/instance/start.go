@@ -27,6 +27,8 @@ func (t *turn) takeStart(l *Letter) bool {
 		return t.accept(l, accepted)
 	case again && l.Data.Rewound && m.CheckRewind() == nil:
 		return t.rewind(l, &events.Event{Data: events.Data{Reason: "its parent was rewound", Parent: l.Data.Parent}})
+	case again && l.Data.Rewound && !m.Phase().Final():
+		return t.refuse(l, mail.Exists, "child %q is still %s; rewind its parent again once it has ended", l.Instance, m.Phase())
 	case m != nil && !m.Phase().Final() && l.Event != "":
 		return t.join(l)
 	case m != nil && l.Event != "" && m.HasKey(l.Data.Key):

@@ -219,6 +219,29 @@ func TestRewindStartsAgainAChildThatTheFailureCancelled(t *testing.T) {
 	assert.Equal(t, "again", resultOf(w.Env, plan, id))
 }
 
+func TestAParentThatIsRewoundWhileItsChildRunsSaysSoAndCanBeRewoundAgain(t *testing.T) {
+	w := newWorkshop(t, plan.Bind(func(ctx *durable.Context, name string) (string, error) {
+		if name == "" {
+			return plan.WithID("child").Call(ctx, "a")
+		}
+		return job.Call(ctx, name)
+	}))
+	w.breakOnly("a")
+	id := begin(w, plan)
+	w.ends(id, events.Failed)
+	release := w.hold("a")
+	w.mendAndRewind("child")
+
+	w.order(w.Client.Rewind, id)
+
+	assert.Contains(t, w.ends(id, events.Failed).Error.Message, `child "child" is still Running`)
+	release()
+	w.ends("child", events.Completed)
+	w.order(w.Client.Rewind, id)
+	assert.Equal(t, "a", resultOf(w.Env, plan, id))
+	assert.Len(t, w.attemptsOf("a"), 2)
+}
+
 func TestRewindKeepsTheEventsAndUpdatesThatCameAfterTheFailureAndSetsItsTimersAgain(t *testing.T) {
 	w := newWorkshop(t, plan.Bind(func(ctx *durable.Context, _ string) (string, error) {
 		earlier := ctx.After(time.Hour)
