@@ -87,6 +87,18 @@ func TestAnEventForAFinishedOrUnknownInstanceFailsItsSenderAndIsKept(t *testing.
 	require.ErrorContains(t, err, "instance id")
 }
 
+func TestAContinuedRunFindsCarriedEventsBeforeItsFirstWait(t *testing.T) {
+	w := newWorkshop(t, plan.Bind(func(ctx *durable.Context, run string) (string, error) {
+		if run == "" {
+			_, _ = finish.Wait(ctx)
+			return plan.ContinueAsNew("second")
+		}
+		return strconv.FormatBool(note.Next(ctx).Done()), nil
+	}))
+
+	assert.Equal(t, "true", finished(w.Env, plan, begin(w, plan, client.WithEvent(note, ""))))
+}
+
 func TestCancelReachesAGrandchildsActivityAndEveryLevelCleansUp(t *testing.T) {
 	hang := newHanging()
 	close(hang.release)
