@@ -30,7 +30,8 @@ func newPacer() *pacer {
 	return &pacer{semaphore.NewWeighted(maxReads), rate.NewLimiter(readingShare*rate.Every(readingUnit), int(readingBurst/readingUnit))}
 }
 
-// run waits for its turn, and then charges the time that read took to the reads that follow.
+// run waits for its turn, and then charges the time that read took to the reads that follow. The charge is capped, so
+// that one read which hangs does not shut every page out for minutes.
 func (p *pacer) run(ctx context.Context, read func()) error {
 	if p.slots.Acquire(ctx, 1) != nil {
 		return errBusy

@@ -46,7 +46,7 @@ func TestStartSuspendRaiseAndResume(t *testing.T) {
 	b.fill("dialog [name=name]", "approved")
 	b.fill("dialog [name=input]", "true")
 	b.confirm()
-	b.sees(".row.event", "approved")
+	b.sees(".row.event.done", "approved")
 	b.check("suspended")
 	b.do("Resume")
 	b.sees(".summary .preview", `"approved":true`)

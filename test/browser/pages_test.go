@@ -69,6 +69,7 @@ func TestTheTimelineFollowsAnInstance(t *testing.T) {
 	assert.Len(t, b.texts(".scale .fold"), 1, "the three days are folded")
 	b.sees(".attempts", "attempt 3 of 5")
 	b.sees(".why", "delivered")
+	b.sees(".row.awaited", "delivered")
 	b.click(".row-filters a", "Failed")
 	b.lists(".row button.name", "charge-card, activity, done")
 	b.page.MustNavigateBack()

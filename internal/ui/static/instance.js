@@ -29,9 +29,11 @@ export function view({ hub, query }, { status, parts: sizes, timeline: rows, eve
   const source = { hub, id: status.id, run: status.run };
   const isHistory = query.view === 'history';
   const tab = name => changed({ view: name, from: null, at: null, only: null, find: null });
+  const reachesNow = rows.from + rows.items.length > rows.total && !query.find && query.only !== 'failed';
+  const awaited = reachesNow ? status.waitingOn.filter(wait => wait.kind === 'event').map(wait => wait.name) : [];
   return [
     h('.heading',
-      h('.title', h('h1', status.id), iconButton('copy', 'Copy the id', () => copy(status.id)), pill(status.status)),
+      h('.title', h('h1', { class: status.id.length > 48 && 'long' }, status.id), iconButton('copy', 'Copy the id', () => copy(status.id)), pill(status.status)),
       h('.actions', actionButtons(hub, status))),
     facts(hub, status),
     why(hub, status),
@@ -42,7 +44,7 @@ export function view({ hub, query }, { status, parts: sizes, timeline: rows, eve
         !isHistory && status.events > 0 && rowFilters(query)),
       !status.events ? empty('No history yet', 'The start is stored, and no orchestrator has read it.')
         : isHistory ? [pager(events, 'events'), eventList(source, events.items, false)]
-          : rows.total ? [pager(rows, 'rows'), timeline(source, status, rows.items, Number(query.at), events)]
+          : rows.total || awaited.length ? [pager(rows, 'rows'), timeline(source, status, rows.items, awaited, Number(query.at), events)]
             : empty('No row matches', h('a', { href: tab(null) }, 'Show all rows'))),
   ];
 }

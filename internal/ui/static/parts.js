@@ -56,7 +56,7 @@ function body(hub, parameters, { text, clipped, error }) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
   return h('.body',
-    h('pre', { tabindex: 0 }, isStack ? text : indented(text)),
+    h('pre', { tabindex: 0, class: isStack && 'unwrapped' }, isStack ? text : indented(text)),
     h('.actions',
       !clipped && h('button', { onclick: () => copy(text) }, 'Copy'),
       h('button', { onclick: () => save().catch(failure => toast(failure.message)) }, 'Download'),

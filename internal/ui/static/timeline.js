@@ -9,13 +9,14 @@ import { icon, isFinal } from './widgets.js';
 
 const percent = n => `${n.toFixed(3)}%`;
 
-// timeline draws rows. The one at the position `at` is unfolded, and shows `events`.
-export function timeline(source, status, rows, at, events) {
+// timeline draws rows, and then the events that the code awaits, which no history has yet.
+// The row at the position `at` is unfolded, and shows `events`.
+export function timeline(source, status, rows, awaited, at, events) {
   const now = Math.max(serverTime(), instant(status.updatedAt));
   const timed = rows.map(row => ({ ...row, spans: row.spans.map(span => withTimes(span, now)) }));
   const spans = timed.flatMap(row => row.spans);
-  const isLive = !isFinal(status.status) && spans.some(span => span.state === 'open');
-  const times = spans.flatMap(({ from, to, until }) => [from, to, until ?? to]);
+  const isLive = !isFinal(status.status) && (awaited.length > 0 || spans.some(span => span.state === 'open'));
+  const times = spans.flatMap(({ from, to, until }) => [from, to, until ?? to]).concat(isLive ? now : []);
   const axis = makeAxis(times, now, innerWidth < 720 ? 4.5 : innerWidth / 150);
   const line = (kind, time) => h(`i.${kind}`, { style: { left: percent(time) } });
   const band = ({ left, width }, ...text) => h('i.fold', { style: { left: percent(left), width: percent(width) } }, text);
@@ -23,7 +24,7 @@ export function timeline(source, status, rows, at, events) {
   return h('.timeline',
     h('.line.scale', { 'aria-hidden': 'true' }, h('.track',
       axis.ticks.map(({ left, label }) => h('span.tick', { style: { left: percent(left) } }, label)),
-      axis.folds.map(fold => band(fold, h('span', { title: 'This stretch is not to scale' }, ticking(fold.to - fold.from)))))),
+      axis.folds.map(fold => band(fold, h('span', { title: 'This stretch is not to scale' }, ticking(fold.to - fold.from + 999)))))),
     timed.map(row => {
       const isOpen = row.position === at, toggle = () => go(changed({ at: !isOpen && row.position }), { replace: true });
       return h('.row', { 'data-key': row.position, class: [row.kind, row.state, row.spans.at(-1).void && 'void', isOpen && 'unfolded'].filter(Boolean).join(' ') },
@@ -31,6 +32,9 @@ export function timeline(source, status, rows, at, events) {
           label(source.hub, row, isOpen), h('.track', grid(), row.spans.map(span => bar(span, axis))), h('.took', took(row, now))),
         isOpen && events && details(source, row, events));
     }),
+    awaited.map(name => h('.row.awaited', { 'data-key': `awaited ${name}` }, h('.line',
+      h('.label', icon('event'), h('.words', h('span.name', name))),
+      h('.track', grid(), h('i.span.instant.event.awaited', { style: { left: percent(axis.place(now)) } })), h('.took', 'awaited')))),
     legend(spans, axis.folds.length > 0));
 }
 
