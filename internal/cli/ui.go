@@ -51,7 +51,7 @@ func runUI(ctx context.Context, settings, pageSettings *config.Settings, out out
 	log := service.NewLogger(out.stderr, "text", slog.LevelInfo)
 	nc, err := connect.Patiently(ctx, settings.Connection, "durajet ui", log)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Ctrl-C is how the command ends
+		return nil // Ctrl-C is how the command ends
 	}
 	if err != nil {
 		return err

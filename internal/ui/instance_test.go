@@ -80,7 +80,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		assert.Equal(t, 4, r.code/100, path)
 	}
 	for body, cause := range map[string]string{
-		`{"name": "hello", "input": "Tokyo"}`: "input of hello", `{"name": "a b"}`: "orchestration", `{"nmae": "hello"}`: "nmae",
+		`{"name": "hello", "input": "Tokyo"}`: "input of hello", `{"name": "a b"}`: "orchestration", `{"title": "hello"}`: "title",
 		`{"input": "` + strings.Repeat("x", 4<<20): "at most 4 MiB",
 	} {
 		assert.Contains(t, s.post("start", body).body, cause)

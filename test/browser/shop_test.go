@@ -77,9 +77,9 @@ func runSteps(ctx *durable.Context, count int) (n int, err error) {
 }
 
 // taking is an activity that is slow enough to be seen as a bar.
-func taking(milliseconds time.Duration) func(context.Context, order) (string, error) {
+func taking(milliseconds int) func(context.Context, order) (string, error) {
 	return func(context.Context, order) (string, error) {
-		time.Sleep(milliseconds * time.Millisecond)
+		time.Sleep(time.Duration(milliseconds) * time.Millisecond)
 		return "ok", nil
 	}
 }
