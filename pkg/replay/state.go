@@ -122,7 +122,10 @@ func (s *State) apply(e *events.Event) {
 			s.open[e.Position].lastError = r.failure
 		}
 		s.addTimer(e)
-	case events.TaskCompleted, events.TaskFailed, events.TimerFired, events.TimerCancelled, events.TimerRevoked,
+	case events.TimerFired:
+		s.noteFiring(e)
+		s.close(e.Ref)
+	case events.TaskCompleted, events.TaskFailed, events.TimerCancelled, events.TimerRevoked,
 		events.ChildCompleted, events.ChildFailed, events.Delivered:
 		s.close(e.Ref)
 	case events.TaskCancelRequested, events.ChildCancelRequested:
