@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -193,6 +194,21 @@ func TestTheShortcutsOfAScanChangeNothing(t *testing.T) {
 		host(e)
 		assert.Equal(t, firstPages(), scanned)
 	}
+}
+
+func TestAFinishedInstanceGoesWithItsFirstTurn(t *testing.T) {
+	withAndWithoutIndex(t, func(t *testing.T, e *testenv.Env) {
+		h := openHub(e)
+		old := &forged{Summary: client.Summary{ID: "old", Name: "job", Phase: events.Running, CreatedAt: time.Now()}}
+		young := &forged{Summary: client.Summary{ID: "young", Name: "job", Phase: events.Completed, CreatedAt: time.Now()}}
+		require.NoError(t, errors.Join(old.begin(e.Ctx, h), young.begin(e.Ctx, h)))
+		old.Phase = events.Completed
+		require.NoError(t, old.advance(e.Ctx, h))
+		require.Len(t, pages(e, client.Filter{}), 2)
+
+		require.NoError(t, h.History.Purge(e.Ctx, jetstream.WithPurgeSequence(young.head.Seq)))
+		assert.Equal(t, []string{"young"}, ids(pages(e, client.Filter{})))
+	})
 }
 
 func TestAHubThatIsMadeAgainStartsEmpty(t *testing.T) {

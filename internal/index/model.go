@@ -19,6 +19,7 @@ import (
 type model struct {
 	*table
 	hub     *hub.Hub
+	front   uint64 // the history begins here
 	cursor  uint64 // the history is read up to here
 	backlog *lookup.Backlog
 	purged  map[string]tombstone // lately
@@ -28,8 +29,9 @@ type model struct {
 }
 
 type tombstone struct {
-	history.Turn
-	at time.Time
+	inbox uint64
+	runs  []string
+	at    time.Time
 }
 
 func newModel(h *hub.Hub) *model {
@@ -69,7 +71,7 @@ func (m *model) apply(msg *stream.Msg) {
 	phase, known := phaseIndex(turn.Phase)
 	if turn.Purged {
 		m.remove(id)
-		m.purged[id] = tombstone{turn, msg.Time}
+		m.purged[id] = tombstone{turn.Inbox, turn.Runs, msg.Time}
 		return
 	}
 	if err != nil || !known {
@@ -93,13 +95,16 @@ func (m *model) apply(msg *stream.Msg) {
 	}
 	r.phase, r.seq, r.updated = phase, msg.Sequence, max(r.created, msg.Time.UnixNano())
 	r.setError(turn.Error)
+	if r.first = (&history.Head{Turn: turn, Seq: r.seq}).RunStart(); r.cutOff(m.front) {
+		m.remove(id)
+	}
 }
 
 // unread returns rows for the starts that no orchestrator has read. The backlog must have been updated before
 // the history was.
 func (m *model) unread(ctx context.Context) ([]row, error) {
 	starts, err := m.backlog.Pending(ctx, m.hub, func(id string) (bool, history.Turn) {
-		return m.find(id) != nil, m.purged[id].Turn
+		return m.find(id) != nil, history.Turn{Inbox: m.purged[id].inbox, Runs: m.purged[id].runs}
 	})
 	pending, _ := phaseIndex(events.Pending)
 	rows := make([]row, 0, len(starts))

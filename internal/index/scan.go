@@ -31,7 +31,7 @@ func scanAll(ctx context.Context, h *hub.Hub) (m *model, unread []row, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	if info.State.Msgs > longHistories*info.State.NumSubjects {
+	if m.front = info.State.FirstSeq; info.State.Msgs > longHistories*info.State.NumSubjects {
 		if err := m.readEnds(ctx); err != nil {
 			return nil, nil, err
 		}

@@ -36,7 +36,6 @@ type server struct {
 	*model
 	log      *slog.Logger
 	born     time.Time // when the history's stream was created
-	first    uint64    // its first sequence
 	sweep    sweep
 	building atomic.Bool
 }
@@ -91,9 +90,9 @@ func (s *server) catchUp(ctx context.Context) error {
 	if !info.Created.Equal(s.born) || state.LastSeq < s.cursor {
 		return errReplaced
 	}
-	if state.FirstSeq > s.first {
-		s.sweep.missing -= s.removeAll(func(r *row) bool { return r.seq < state.FirstSeq })
-		s.first = state.FirstSeq
+	if state.FirstSeq > s.front {
+		s.front = state.FirstSeq
+		s.sweep.missing -= s.removeAll(func(r *row) bool { return r.cutOff(s.front) })
 	}
 	if min(state.Msgs, state.LastSeq-s.cursor) > farBehind {
 		s.log.Info("building the index", "instances", state.NumSubjects)

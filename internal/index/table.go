@@ -12,7 +12,7 @@ import (
 type row struct {
 	id               string
 	created, updated int64  // Unix nanoseconds
-	seq              uint64 // of its last turn
+	first, seq       uint64 // of its run's first and last turns
 	tagBits          uint64 // a Bloom filter of its tags
 	more             *details
 	name             uint32 // in table.names
@@ -35,6 +35,12 @@ var (
 func phaseIndex(phase events.Phase) (index uint8, known bool) {
 	i := slices.Index(phases, phase)
 	return uint8(i), i >= 0
+}
+
+// cutOff reports whether the instance went with the part of the history before front. One that has finished
+// goes with its first turn.
+func (r *row) cutOff(front uint64) bool {
+	return r.seq < front || r.first < front && phases[r.phase].Final()
 }
 
 func (r *row) setDetails(d details) {
