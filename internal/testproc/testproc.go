@@ -43,11 +43,16 @@ func Command(t testing.TB, program string, args ...string) *Process {
 	t.Cleanup(cancel)
 	p := &Process{Cmd: exec.CommandContext(ctx, self, args...), t: t}
 	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = t.TempDir(), &p.Out, &p.Err, patience
-	p.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "DURAJET_") || strings.HasPrefix(entry, "NATS_")
-	})
+	p.Env = Environment()
 	// The race detector would sleep for a second at each exit.
 	return p.With(programVariable+"="+program, "GORACE=atexit_sleep_ms=0")
+}
+
+// Environment leaves out the developer's own settings, which could point a process at their server.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "DURAJET_") || strings.HasPrefix(entry, "NATS_")
+	})
 }
 
 // With adds to the environment.

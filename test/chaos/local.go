@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/durajet/durajet/internal/testproc"
+)
+
+// local runs each node as a process on loopback: this program again, in the node's role.
+type local struct {
+	settings
+	network   *network
+	addresses []string // for clients, by server
+	processes map[node]*localProcess
+}
+
+type localProcess struct {
+	args  []string
+	cmd   *exec.Cmd
+	alive atomic.Bool
+	ended chan struct{}
+}
+
+func newLocal(s settings) *local {
+	return &local{settings: s, network: newNetwork(), processes: map[node]*localProcess{}}
+}
+
+func (l *local) up() error {
+	var routes []string
+	for range l.servers {
+		for _, list := range []*[]string{&l.addresses, &routes} {
+			address, err := freeAddress()
+			if err != nil {
+				return err
+			}
+			*list = append(*list, address)
+		}
+	}
+	for _, n := range l.allNodes() {
+		var args []string
+		var err error
+		if n.role == serverRole {
+			args, err = l.serverArgs(n, routes)
+		} else {
+			args, err = l.roleArgs(n)
+		}
+		if err != nil {
+			return err
+		}
+		l.processes[n] = &localProcess{args: args}
+		if err := l.start(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *local) serverArgs(n node, routes []string) ([]string, error) {
+	config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n", n, l.addresses[n.index], l.dataDir(n))
+	if l.servers > 1 {
+		var links []string
+		for _, peer := range l.nodes(serverRole) {
+			if peer == n {
+				continue
+			}
+			link, err := l.network.link(routes[peer.index], n, peer)
+			if err != nil {
+				return nil, err
+			}
+			links = append(links, `"nats://`+link+`"`)
+		}
+		// Servers tell each other their addresses, and would use them to get around the links.
+		nowhere, err := l.network.link("")
+		if err != nil {
+			return nil, err
+		}
+		config += fmt.Sprintf("cluster { name: chaos, listen: %q, advertise: %q, no_advertise: true, routes: [%s] }\n",
+			routes[n.index], nowhere, strings.Join(links, ", "))
+	}
+	path := l.dataDir(n) + ".conf"
+	return []string{"--config", path}, os.WriteFile(path, []byte(config), 0o600)
+}
+
+func (l *local) roleArgs(n node) ([]string, error) {
+	var links []string
+	for _, address := range l.addresses {
+		link, err := l.network.link(address, n)
+		if err != nil {
+			return nil, err
+		}
+		links = append(links, "nats://"+link)
+	}
+	return []string{"--server", strings.Join(links, ",")}, nil
+}
+
+func (l *local) down() error {
+	for _, p := range l.processes {
+		if p.cmd != nil {
+			_ = p.cmd.Process.Kill() // fails only if it has ended
+			<-p.ended
+		}
+	}
+	l.network.close()
+	return nil
+}
+
+func (l *local) urls() (urls []string) {
+	for _, address := range l.addresses {
+		urls = append(urls, "nats://"+address)
+	}
+	return urls
+}
+
+func (l *local) start(n node) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(l.logPath(n), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	p := l.processes[n]
+	cmd := exec.Command(self, p.args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = l.dir, log, log
+	cmd.Env = append(testproc.Environment(), roleVariable+"="+string(n.role), nameVariable+"="+n.String(), ledgerVariable+"="+l.ledgerPath())
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	ended := make(chan struct{})
+	p.cmd, p.ended = cmd, ended
+	p.alive.Store(true)
+	go func() {
+		_ = cmd.Wait() // most are killed
+		p.alive.Store(false)
+		close(ended)
+	}()
+	return nil
+}
+
+func (l *local) signal(n node, signal syscall.Signal) error {
+	return l.processes[n].cmd.Process.Signal(signal)
+}
+
+func (l *local) running(n node) bool   { return l.processes[n].alive.Load() }
+func (l *local) cut(n node) error      { l.network.isolate(n, true); return nil }
+func (l *local) mend(n node) error     { l.network.isolate(n, false); return nil }
+func (l *local) process(n node) string { return n.String() }
+
+func (l *local) logOf(n node) string {
+	log, _ := os.ReadFile(l.logPath(n)) // a node that has not started has said nothing
+	return string(log)
+}
