@@ -51,6 +51,9 @@ type Options struct {
 
 func storeName(hub, store string) string { return "DURAJET_" + hub + "_" + store }
 
+// HistoryStream is the name of a hub's stream of turns.
+func HistoryStream(hub string) string { return storeName(hub, "HISTORY") }
+
 // TimerBucket is the name of the hub's bucket of timers.
 func (h *Hub) TimerBucket() string { return storeName(h.Name, "TIMERS") }
 
@@ -62,7 +65,16 @@ func Open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hu
 	if err := checkServer(nc); err != nil {
 		return nil, err
 	}
-	return stream.UnlessDenied(ctx, nc, storeName(name, ""), func(ctx context.Context) (*Hub, error) { return open(ctx, nc, name, options) })
+	return stream.UnlessDenied(ctx, nc, storeName(name, ""), func(ctx context.Context) (*Hub, error) {
+		for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+			// A cluster can deny a stream that it has just made for another process.
+			h, err := open(ctx, nc, name, options)
+			missing := errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound)
+			if !missing || nc.ConnectedClusterName() == "" || time.Since(began) > stream.Timeout {
+				return h, err
+			}
+		}
+	})
 }
 
 func open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hub, error) {
@@ -71,7 +83,7 @@ func open(ctx context.Context, nc *nats.Conn, name string, options Options) (*Hu
 		return nil, err
 	}
 	h := &Hub{Subjects: SubjectsOf(name), Name: name, Conn: nc, JS: js}
-	history, err := js.Stream(ctx, storeName(name, "HISTORY"))
+	history, err := js.Stream(ctx, HistoryStream(name))
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound) && options.MustExist:
 		return nil, fmt.Errorf("%w: %q", ErrNotFound, name)
