@@ -43,10 +43,13 @@ func (s *Stream) CreateOrUpdateConsumer(ctx context.Context, config jetstream.Co
 	})
 }
 
-// CreateConsumer is nats.go's, with an error for a denial.
+// CreateConsumer is nats.go's, with an error for a denial. It is for temporary consumers: a slow server may
+// be left with spare ones, which expire.
 func (s *Stream) CreateConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
 	return UnlessDenied(ctx, s.js.Conn(), "CONSUMER.CREATE."+s.Name, func(ctx context.Context) (jetstream.Consumer, error) {
-		return s.Stream.CreateConsumer(ctx, config)
+		return insist(ctx, func(ctx context.Context) (jetstream.Consumer, error) { return s.Stream.CreateConsumer(ctx, config) })
 	})
 }
 

@@ -54,13 +54,17 @@ func (s *Stream) ScanThrough(ctx context.Context, filter string, seq, last uint6
 	return nil
 }
 
-func (s *Stream) page(ctx context.Context, filter string, seq uint64) (page []*Msg, _ error) {
+func (s *Stream) page(ctx context.Context, filter string, seq uint64) ([]*Msg, error) {
 	if err := s.pages.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer s.pages.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
+	return insist(ctx, func(ctx context.Context) ([]*Msg, error) { return s.askForPage(ctx, filter, seq) })
+}
+
+func (s *Stream) askForPage(ctx context.Context, filter string, seq uint64) (page []*Msg, _ error) {
 	messages, err := jetstreamext.GetBatch(ctx, s.js, s.Name, pageMessages,
 		jetstreamext.GetBatchSeq(seq), jetstreamext.GetBatchSubject(filter), jetstreamext.GetBatchMaxBytes(pageBytes))
 	if err != nil {

@@ -27,6 +27,7 @@ type Stream struct {
 	// The server drops a connection that falls 64 MiB behind, so only so many answers may be on their way.
 	gets, pages *semaphore.Weighted
 	answerSize  atomic.Int64 // the largest of recent answers to a get
+	quorum      *quorum      // nil on a lone server
 }
 
 // Msg is a stored message.
@@ -38,7 +39,11 @@ func Open(ctx context.Context, js jetstream.JetStream, name string) (*Stream, er
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	return &Stream{Stream: s, js: js, Name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(getBytes), pages: semaphore.NewWeighted(4)}, nil
+	opened := &Stream{Stream: s, js: js, Name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(getBytes), pages: semaphore.NewWeighted(4)}
+	if js.Conn().ConnectedClusterName() != "" || s.CachedInfo().Config.Replicas > 1 { // replicas can be added later
+		opened.quorum = &quorum{asking: make(chan struct{}, 1)}
+	}
+	return opened, nil
 }
 
 type getRequest struct {
@@ -105,10 +110,10 @@ func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject := jetstream.DefaultAPIPrefix + "STREAM.MSG.GET." + s.Name
-	reply, err := UnlessDenied(ctx, s.js.Conn(), subject, func(ctx context.Context) (*nats.Msg, error) {
-		return s.js.Conn().RequestWithContext(ctx, subject, body)
-	})
+	if err := s.AwaitQuorum(ctx); err != nil {
+		return nil, fmt.Errorf("read %s: %w", s.Name, err)
+	}
+	reply, err := s.request(ctx, "STREAM.MSG.GET.", body)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Name, err)
 	}
@@ -128,4 +133,11 @@ func (s *Stream) get(ctx context.Context, request *getRequest) (*Msg, error) {
 		msg.Header, err = nats.DecodeHeadersMsg(m.Header)
 	}
 	return msg, err
+}
+
+func (s *Stream) request(ctx context.Context, operation string, body []byte) (*nats.Msg, error) {
+	subject := jetstream.DefaultAPIPrefix + operation + s.Name
+	return UnlessDenied(ctx, s.js.Conn(), subject, func(ctx context.Context) (*nats.Msg, error) {
+		return s.js.Conn().RequestWithContext(ctx, subject, body)
+	})
 }

@@ -4,14 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
@@ -24,38 +20,10 @@ import (
 	"github.com/durajet/durajet/pkg/worker"
 )
 
-func startCluster(t *testing.T) (servers []*server.Server) {
-	t.Helper()
-	var ports []int
-	var routes []string
-	for range 3 {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		require.NoError(t, err)
-		address, _ := listener.Addr().(*net.TCPAddr)
-		ports, routes = append(ports, address.Port), append(routes, "nats://"+address.String())
-		require.NoError(t, listener.Close())
-	}
-	for i, port := range ports {
-		s, err := server.NewServer(&server.Options{
-			ServerName: fmt.Sprint("s", i), Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
-			JetStream: true, StoreDir: t.TempDir(), SyncAlways: true,
-			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}, Routes: server.RoutesFromStr(strings.Join(routes, ",")),
-		})
-		require.NoError(t, err)
-		s.Start()
-		t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-		servers = append(servers, s)
-	}
-	require.Eventually(t, func() bool {
-		return slices.ContainsFunc(servers, func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == 3 })
-	}, testenv.Patience, 20*time.Millisecond)
-	return servers
-}
-
 func TestOnAClusterEveryTaskIsDeliveredOnce(t *testing.T) {
 	const count = 300
 	t.Parallel()
-	nc, err := nats.Connect(startCluster(t)[0].ClientURL())
+	nc, err := nats.Connect(testenv.Cluster(t)[0].ClientURL())
 	require.NoError(t, err)
 	t.Cleanup(nc.Close)
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)

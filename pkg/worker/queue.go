@@ -16,6 +16,7 @@ import (
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
 )
 
 const (
@@ -183,7 +184,7 @@ func (q *queue) receive(msg *nats.Msg) {
 }
 
 func pullError(status, description string) error {
-	if status == "408" || description == "Batch Completed" || description == "Message Size Exceeds MaxBytes" {
+	if stream.PullIsOver(status, description) {
 		return nil
 	}
 	return fmt.Errorf("the server ended a pull: %s %s", status, description)
