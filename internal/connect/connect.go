@@ -20,8 +20,10 @@ const (
 	// RetryWait is short, because timers are late for as long as a connection is down.
 	RetryWait   = 250 * time.Millisecond
 	retryJitter = 50 * time.Millisecond
-	// pingEvery finds a connection that died without a word in half a minute, not in the default six.
-	pingEvery   = 10 * time.Second
+	// pingEvery finds a server that died without a word in 6 to 8 s, about when a cluster has replaced it. By
+	// default that takes six minutes.
+	pingEvery   = 2 * time.Second
+	maxPingsOut = 3
 	remindEvery = 10 * time.Second
 )
 
@@ -33,7 +35,7 @@ func Now(c config.Connection, name string, log *slog.Logger) (*nats.Conn, error)
 	}
 	reports := &rate.Sometimes{First: 10, Interval: time.Second} // what is denied is tried again and again
 	options := []nats.Option{
-		nats.Name(name), nats.PingInterval(pingEvery), nats.NoCallbacksAfterClientClose(),
+		nats.Name(name), nats.PingInterval(pingEvery), nats.MaxPingsOutstanding(maxPingsOut), nats.NoCallbacksAfterClientClose(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(RetryWait), nats.ReconnectJitter(retryJitter, retryJitter),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS; reconnecting", "error", err) }),
 		nats.ReconnectHandler(func(nc *nats.Conn) { log.Info("reconnected to NATS", "server", nc.ConnectedAddr()) }),

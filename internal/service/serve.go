@@ -40,6 +40,9 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 	if err == nil {
 		defer nc.Close()
 		slog.Info("connected to NATS", "server", settings.Address())
+		roaming, stopRoaming := context.WithCancel(ctx)
+		defer stopRoaming()
+		go Roam(roaming, nc, settings.Hub, slog.Default())
 		for reminders := connect.Reminders(); ; {
 			err = role(ctx, nc, settings, func() { serving.Store(nc) })
 			if serving.Load() != nil || ctx.Err() != nil || nc.IsClosed() || !IsStartingUp(err) {
