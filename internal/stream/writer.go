@@ -95,12 +95,17 @@ func (w *writer) commitAll() {
 func (w *writer) commit(groups []*group, count int) {
 	if count <= batchCost {
 		w.commitSingly(groups)
-	} else if err := w.commitBatch(groups); Refused(err) {
+		return
+	}
+	err := w.commitBatch(groups)
+	if isFull(err) {
+		err = errFull // and no refusal: a lone server that fills up partway keeps the batch's first messages
+	} else if Refused(err) {
 		w.commitApart(groups) // one refused message refuses the whole batch
-	} else {
-		for _, g := range groups {
-			g.finish(err)
-		}
+		return
+	}
+	for _, g := range groups {
+		g.finish(err)
 	}
 }
 

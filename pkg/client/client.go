@@ -14,6 +14,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/lookup"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -35,6 +36,8 @@ var (
 	// ErrUndecided is the error of a purge or an update that is stored, and that no orchestrator has read in time.
 	// It may still take effect.
 	ErrUndecided = errors.New("stored, not yet decided")
+	// ErrFull means that NATS has no room for a write. Repeat the call, with the same id or key, when it has.
+	ErrFull = stream.ErrFull
 	// ErrBlocked is the error of Result for an instance whose code cannot go on.
 	ErrBlocked = errors.New("the instance is blocked")
 )

@@ -119,14 +119,14 @@ func (c *Client) send(ctx context.Context, to *stream.Stream, build func(reply s
 	msg, err := build(token)
 	if err != nil {
 		c.verdicts.take(token)
-		return nil, fmt.Errorf("not stored: %w", err)
+		return nil, fmt.Errorf("not stored: %w", stream.Explain(err))
 	}
 	if _, err = to.Write(ctx, msg); err != nil {
 		c.verdicts.take(token)
 		if stream.Refused(err) {
-			return nil, fmt.Errorf("not stored: %w", err)
+			return nil, fmt.Errorf("not stored: %w", stream.Explain(err))
 		}
-		return nil, fmt.Errorf("not known to be stored: %w", err)
+		return nil, fmt.Errorf("not known to be stored: %w", stream.Explain(err))
 	}
 	for began, wait := time.Now(), firstCheck; ctx.Err() == nil && time.Since(began) < verdictPatience; wait = time.Second {
 		select {

@@ -4,9 +4,14 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -24,10 +29,18 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// Server is a running NATS server. It acknowledges a write only once the write is on disk.
+// Server is a running NATS server. It acknowledges a write only once the write is on disk. While the disk
+// is full it refuses writes, and it goes on by itself when there is room.
 type Server struct {
+	config Config
+	url    string
+
+	// These two are replaced by a restart, so they belong to outlastFullDisks until it has stopped.
 	server *server.Server
-	unlock func() error
+	log    *logger
+
+	stop              func()
+	stopping, stopped chan struct{}
 }
 
 const startTimeout = time.Minute
@@ -41,48 +54,81 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := server.NewServer(&server.Options{
-		Host: cmp.Or(config.Host, "127.0.0.1"), Port: cmp.Or(config.Port, server.RANDOM_PORT),
-		JetStream: true, StoreDir: config.Dir, SyncAlways: true, NoSigs: true,
+	s := &Server{config: config, stopping: make(chan struct{}), stopped: make(chan struct{})}
+	if err := s.launch(); err != nil {
+		return nil, errors.Join(fmt.Errorf("start embedded NATS: %w", err), unlock())
+	}
+	s.url = s.server.ClientURL()
+	if address, ok := s.server.Addr().(*net.TCPAddr); ok {
+		s.config.Port = address.Port
+	}
+	s.stop = sync.OnceFunc(func() {
+		close(s.stopping)
+		<-s.stopped
+		s.shutDown()
+		_ = unlock() // the lock goes with the process at the latest
+	})
+	go s.outlastFullDisks()
+	return s, nil
+}
+
+func (s *Server) launch() error {
+	launched, err := server.NewServer(&server.Options{
+		Host: cmp.Or(s.config.Host, "127.0.0.1"), Port: cmp.Or(s.config.Port, server.RANDOM_PORT),
+		JetStream: true, StoreDir: s.config.Dir, SyncAlways: true, NoSigs: true,
 	})
 	if err != nil {
-		return nil, errors.Join(err, unlock())
+		return err
 	}
-	log := &logger{Logger: cmp.Or(config.Logger, slog.Default()).With("component", "nats"), fatal: make(chan error, 1)}
-	s.SetLogger(log, false, false)
-	s.Start()
-	running := &Server{s, unlock}
+	s.server, s.log = launched, &logger{
+		Logger: cmp.Or(s.config.Logger, slog.Default()).With("component", "nats"), fatal: make(chan error, 1), diskFull: make(chan struct{}, 1),
+	}
+	launched.SetLogger(s.log, false, false)
+	launched.Start()
 	select {
-	case err = <-log.fatal:
+	case err = <-s.log.fatal:
 	default:
-		if s.ReadyForConnections(startTimeout) {
-			return running, nil
+		if launched.ReadyForConnections(startTimeout) {
+			return nil
 		}
 		err = fmt.Errorf("not ready after %v", startTimeout)
 	}
-	running.Stop()
-	return nil, fmt.Errorf("start embedded NATS: %w", err)
+	s.shutDown()
+	return err
+}
+
+func (s *Server) shutDown() {
+	s.server.Shutdown()
+	s.server.WaitForShutdown()
 }
 
 // URL is the address for nats.Connect.
-func (s *Server) URL() string { return s.server.ClientURL() }
+func (s *Server) URL() string { return s.url }
 
 // Stop shuts the server down and waits for it.
-func (s *Server) Stop() {
-	s.server.Shutdown()
-	s.server.WaitForShutdown()
-	_ = s.unlock() // the lock goes with the process at the latest
-}
+func (s *Server) Stop() { s.stop() }
 
-// logger is a server.Logger that keeps what would have ended the process.
+// logger is a server.Logger that keeps what would have ended the process. The log is also the only place
+// where the server tells of a full disk.
 type logger struct {
 	*slog.Logger
-	fatal chan error
+	fatal    chan error
+	diskFull chan struct{}
+}
+
+func (l *logger) note(level slog.Level, text string) {
+	l.Log(context.Background(), level, text)
+	if strings.Contains(text, syscall.ENOSPC.Error()) {
+		select {
+		case l.diskFull <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (l *logger) Noticef(format string, v ...any) { l.Debug(fmt.Sprintf(format, v...)) }
-func (l *logger) Warnf(format string, v ...any)   { l.Warn(fmt.Sprintf(format, v...)) }
-func (l *logger) Errorf(format string, v ...any)  { l.Error(fmt.Sprintf(format, v...)) }
+func (l *logger) Warnf(format string, v ...any)   { l.note(slog.LevelWarn, fmt.Sprintf(format, v...)) }
+func (l *logger) Errorf(format string, v ...any)  { l.note(slog.LevelError, fmt.Sprintf(format, v...)) }
 func (l *logger) Debugf(string, ...any)           {}
 func (l *logger) Tracef(string, ...any)           {}
 
