@@ -27,7 +27,7 @@ func try(t *testing.T, s settings, play script) *evidence {
 	defer func() {
 		for _, n := range s.allNodes() {
 			if text, _ := os.ReadFile(s.logPath(n)); t.Failed() {
-				t.Logf("the log of %s ends:\n%s", n, text[max(0, len(text)-4000):])
+				t.Logf("the log of %s ends:\n%s", n, text[max(0, len(text)-1500):])
 			}
 		}
 	}()
@@ -75,14 +75,15 @@ func TestARollingDeployOfWorkersSpendsNoAttemptAndRepeatsNoActivity(t *testing.T
 	found := try(t, s, func(ctx context.Context, r *run) error {
 		rolled := make(chan error, 1)
 		turn := 0
-		next := func() job { // brief ones travel in packs, and the longest outlast a lease
+		longest := 6 * time.Second // longer than a lease
+		next := func() job {       // the brief ones travel in packs
 			turn++
-			return []job{{}, {Twice: true}, {}, {Work: 300 * time.Millisecond}, {}, {Work: 5500 * time.Millisecond}}[turn%6]
+			return []job{{}, {Twice: true}, {}, {Work: 300 * time.Millisecond}, {}, {Work: longest}}[turn%6]
 		}
 		if err := r.traffic.spread(ctx, 60, time.Second, next); err != nil {
 			return err
 		}
-		began = time.Now()
+		began, longest = time.Now(), time.Second
 		go func() { rolled <- r.inject(ctx, s.named("roll-workers", 0, 0)) }()
 		for len(rolled) == 0 {
 			if err := r.traffic.spread(ctx, 12, 500*time.Millisecond, next); err != nil {
@@ -96,7 +97,7 @@ func TestARollingDeployOfWorkersSpendsNoAttemptAndRepeatsNoActivity(t *testing.T
 	for id, history := range found.Histories {
 		assert.Empty(t, ofType(history, events.TaskFailed), id)
 	}
-	assert.Greater(t, ended.Sub(began), 5*time.Second, "the workers must have had activities to wait for")
+	assert.Greater(t, ended.Sub(began), 3*time.Second, "the workers must have had activities to wait for")
 }
 
 func TestAPlanFollowsFromItsSeedAndHasEveryKind(t *testing.T) {

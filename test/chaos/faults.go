@@ -158,13 +158,12 @@ func (r *run) roll(ctx context.Context, f fault) error {
 
 // fill ends with a restart, because a NATS server that has met a full disk writes nothing more until then.
 func (r *run) fill(ctx context.Context, f fault) error {
-	return f.during(ctx, r.fillDisk, func(n node) error {
-		if err := r.freeDisk(n); err != nil {
-			return err
-		}
-		if err := r.stop(ctx, n, syscall.SIGKILL); err != nil {
-			return err
-		}
-		return r.start(n)
-	})
+	return f.during(ctx, r.fillDisk, func(n node) error { return r.freeAndRestart(ctx, n) })
+}
+
+func (r *run) freeAndRestart(ctx context.Context, n node) error {
+	if err := errors.Join(r.freeDisk(n), r.stop(ctx, n, syscall.SIGKILL)); err != nil {
+		return err
+	}
+	return r.start(n)
 }

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -11,12 +13,20 @@ import (
 	"github.com/durajet/durajet/internal/testproc"
 )
 
+// clusterConfig is that of configs/nats-cluster.conf, with other addresses.
+const clusterConfig = `cluster {
+  name: chaos, listen: %q, advertise: %q, routes: ["nats://%s", "nats://%s"]
+  no_advertise: true, ping_interval: 2s, ping_max: 2
+}
+`
+
 // local runs each node as a process on loopback: this program again, in the node's role.
 type local struct {
 	settings
-	network   *network
-	addresses []string // for clients, by server
-	processes map[node]*localProcess
+	network *network
+	// By server: where it listens for clients and for peers, and the link through which the peers come.
+	addresses, routes, routeLinks []string
+	processes                     map[node]*localProcess
 }
 
 type localProcess struct {
@@ -31,21 +41,26 @@ func newLocal(s settings) *local {
 }
 
 func (l *local) up() error {
-	var routes []string
-	for range l.servers {
-		for _, list := range []*[]string{&l.addresses, &routes} {
-			address, err := freeAddress()
-			if err != nil {
-				return err
-			}
-			*list = append(*list, address)
+	for _, n := range l.nodes(serverRole) {
+		address, err := freeAddress()
+		if err != nil {
+			return err
 		}
+		route, err := freeAddress()
+		if err != nil {
+			return err
+		}
+		link, err := l.network.link(route, n)
+		if err != nil {
+			return err
+		}
+		l.addresses, l.routes, l.routeLinks = append(l.addresses, address), append(l.routes, route), append(l.routeLinks, link)
 	}
 	for _, n := range l.allNodes() {
 		var args []string
 		var err error
 		if n.role == serverRole {
-			args, err = l.serverArgs(n, routes)
+			args, err = l.serverArgs(n)
 		} else {
 			args, err = l.roleArgs(n)
 		}
@@ -60,27 +75,18 @@ func (l *local) up() error {
 	return nil
 }
 
-func (l *local) serverArgs(n node, routes []string) ([]string, error) {
+func (l *local) serverArgs(n node) ([]string, error) {
+	if l.embedded {
+		_, port, err := net.SplitHostPort(l.addresses[n.index])
+		return []string{embeddedArgument, l.dataDir(n), port}, err
+	}
 	config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n", n, l.addresses[n.index], l.dataDir(n))
+	if l.storageMB > 0 {
+		config = strings.Replace(config, "always", fmt.Sprintf("always, max_file_store: %dMB", l.storageMB), 1)
+	}
 	if l.servers > 1 {
-		var links []string
-		for _, peer := range l.nodes(serverRole) {
-			if peer == n {
-				continue
-			}
-			link, err := l.network.link(routes[peer.index], n, peer)
-			if err != nil {
-				return nil, err
-			}
-			links = append(links, `"nats://`+link+`"`)
-		}
-		// Servers tell each other their addresses, and would use them to get around the links.
-		nowhere, err := l.network.link("")
-		if err != nil {
-			return nil, err
-		}
-		config += fmt.Sprintf("cluster { name: chaos, listen: %q, advertise: %q, no_advertise: true, routes: [%s] }\n",
-			routes[n.index], nowhere, strings.Join(links, ", "))
+		peers := slices.Delete(slices.Clone(l.routeLinks), n.index, n.index+1)
+		config += fmt.Sprintf(clusterConfig, l.routes[n.index], l.routeLinks[n.index], peers[0], peers[1])
 	}
 	path := l.dataDir(n) + ".conf"
 	return []string{"--config", path}, os.WriteFile(path, []byte(config), 0o600)

@@ -21,7 +21,9 @@ type settings struct {
 	only              string // names of faults, with commas between
 	compose           bool
 	servers           int
+	embedded          bool // the one local server is that of pkg/embedded
 	diskMB            int
+	storageMB         int // JetStream's own limit on local servers; zero leaves it to them
 	patience          time.Duration
 	dir               string // takes the servers' data, the logs and the ledger
 	log               *log.Logger
@@ -33,7 +35,8 @@ func main() {
 	flag.Uint64Var(&s.seed, "seed", 1, "picks the instances and the faults")
 	flag.IntVar(&s.instances, "instances", 2000, "how many instances to start")
 	flag.IntVar(&s.faults, "faults", 30, "how many faults to inject")
-	flag.StringVar(&s.only, "only", "", "inject only these faults, with commas between: "+strings.Join(faultNames(), ", "))
+	flag.StringVar(&s.only, "only", "", "inject only these faults, with commas between: "+strings.Join(faultNames(), ", ")+
+		"; with -recovery, the losses whose names contain this")
 	flag.BoolVar(&s.compose, "compose", false, "run configs/docker-compose.cluster.yml, not local processes")
 	flag.IntVar(&s.servers, "servers", 3, "how many NATS servers to run locally: 1 or 3")
 	flag.IntVar(&s.diskMB, "disk-mb", 0, "give each server a tmpfs of this size, and let faults fill it; needs root")

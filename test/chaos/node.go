@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/durajet/durajet/pkg/embedded"
 	"github.com/durajet/durajet/pkg/orchestrator"
 	"github.com/durajet/durajet/pkg/worker"
 )
@@ -19,6 +20,9 @@ const (
 	roleVariable   = "CHAOS_ROLE"
 	nameVariable   = "CHAOS_NAME"
 	ledgerVariable = "CHAOS_LEDGER"
+
+	embeddedArgument = "embedded"
+	serverReady      = "Server is ready"
 )
 
 type role string
@@ -54,7 +58,9 @@ func becomeNode() {
 	if r == "" {
 		return
 	}
-	if r == serverRole {
+	if r == serverRole && os.Args[1] == embeddedArgument {
+		serveEmbedded(os.Args[2], os.Args[3])
+	} else if r == serverRole {
 		serveNATS()
 	}
 	// A container's host name is the start of its id.
@@ -66,6 +72,18 @@ func becomeNode() {
 		worker.Main(hubName, bindings(book)...)
 	}
 	orchestrator.Main(hubName, bindings(book)...)
+}
+
+func serveEmbedded(dir, port string) {
+	number, err := strconv.Atoi(port)
+	if err == nil {
+		_, err = embedded.Start(embedded.Config{Dir: dir, Port: number})
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Print(serverReady)
+	select {}
 }
 
 func serveNATS() {

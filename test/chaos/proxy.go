@@ -2,7 +2,7 @@ package main
 
 import (
 	"net"
-	"slices"
+	"regexp"
 	"sync"
 	"time"
 )
@@ -29,8 +29,10 @@ func (n *network) isolate(which node, isolated bool) {
 	n.mended.Broadcast()
 }
 
-// link returns an address that leads to target while none of the ends is isolated. With no target it leads nowhere.
-func (n *network) link(target string, ends ...node) (string, error) {
+// link returns an address that leads to target while neither end is isolated. One end is given. If the other
+// is a server, it is known by the name in its greeting: servers tell each other where they can be reached, so
+// each has one address for all its peers.
+func (n *network) link(target string, end node) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -42,32 +44,45 @@ func (n *network) link(target string, ends ...node) (string, error) {
 			if err != nil {
 				return
 			}
-			go n.join(near, target, ends)
+			go n.join(near, target, &ends{end, end})
 		}
 	}()
 	return listener.Addr().String(), nil
 }
 
-func (n *network) join(near net.Conn, target string, ends []node) {
+// ends are the nodes of one connection, under the network's lock.
+type ends struct{ given, caller node }
+
+var greeting = regexp.MustCompile(`INFO \{[^\n]*"server_name":"nats-(\d)"`)
+
+func (n *network) join(near net.Conn, target string, e *ends) {
 	defer near.Close()
-	if target == "" {
-		return
-	}
-	n.awaitLink(ends)
+	n.awaitLink(e)
 	far, err := net.DialTimeout("tcp", target, 5*time.Second)
 	if err != nil {
 		return
 	}
-	go n.carry(far, near, ends)
-	n.carry(near, far, ends)
+	known := e.given.role != serverRole
+	go n.carry(far, near, e, func(data []byte) {
+		if known {
+			return
+		}
+		if name := greeting.FindSubmatch(data); name != nil {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			e.caller, known = node{serverRole, int(name[1][0] - '1')}, true
+		}
+	})
+	n.carry(near, far, e, func([]byte) {})
 }
 
-func (n *network) carry(to, from net.Conn, ends []node) {
+func (n *network) carry(to, from net.Conn, e *ends, look func([]byte)) {
 	defer to.Close()
 	buffer := make([]byte, 64<<10)
 	for {
 		size, err := from.Read(buffer)
-		n.awaitLink(ends)
+		look(buffer[:size])
+		n.awaitLink(e)
 		if err == nil {
 			_, err = to.Write(buffer[:size])
 		}
@@ -77,10 +92,10 @@ func (n *network) carry(to, from net.Conn, ends []node) {
 	}
 }
 
-func (n *network) awaitLink(ends []node) {
+func (n *network) awaitLink(e *ends) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for slices.ContainsFunc(ends, func(end node) bool { return n.isolated[end] }) {
+	for n.isolated[e.given] || n.isolated[e.caller] {
 		n.mended.Wait()
 	}
 }

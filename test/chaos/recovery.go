@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -20,7 +21,7 @@ const probesPerSecond = 100
 type loss struct {
 	name   string
 	role   role
-	signal syscall.Signal
+	signal syscall.Signal // with none, the node is cut off
 	target time.Duration
 }
 
@@ -30,6 +31,7 @@ var losses = []loss{
 	{"worker, kill -9", workerRole, syscall.SIGKILL, 10 * time.Second},
 	{"NATS leader, kill -9", serverRole, syscall.SIGKILL, 15 * time.Second},
 	{"NATS leader, frozen", serverRole, syscall.SIGSTOP, 15 * time.Second},
+	{"NATS leader, cut off", serverRole, 0, 15 * time.Second},
 }
 
 // measureRecovery sends a steady flow of one-step instances while it takes a node away. The figure is the
@@ -41,7 +43,7 @@ func measureRecovery(rounds int, w io.Writer) script {
 		defer table.Flush()
 		fmt.Fprintln(table, "loss\tmedian\tworst\ttarget\t")
 		for _, l := range losses {
-			if l.role == serverRole && r.servers == 1 {
+			if l.role == serverRole && r.servers == 1 || !strings.Contains(l.name, r.only) {
 				continue
 			}
 			var delays []time.Duration
@@ -103,6 +105,9 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 	group.Go(func() error {
 		err := sleep(ctx, time.Second)
 		lost = time.Now()
+		if l.signal == 0 {
+			return errors.Join(err, r.cut(victim))
+		}
 		return errors.Join(err, r.signal(victim, l.signal))
 	})
 	if err := errors.Join(group.Wait(), r.settle(ctx)); err != nil {
@@ -122,7 +127,10 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 }
 
 func (r *run) bringBack(ctx context.Context, n node, after syscall.Signal) error {
-	if after == syscall.SIGSTOP {
+	switch after {
+	case 0:
+		return r.mend(n)
+	case syscall.SIGSTOP:
 		return r.signal(n, syscall.SIGCONT)
 	}
 	if err := r.until(ctx, n.String()+" has exited", func() bool { return !r.running(n) }); err != nil {

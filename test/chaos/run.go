@@ -15,6 +15,7 @@ import (
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/service"
 	"github.com/durajet/durajet/pkg/client"
 )
 
@@ -57,13 +58,15 @@ func perform(ctx context.Context, s settings, play script) (_ *evidence, err err
 			return nil, err
 		}
 	}
-	nc, err := connect.Patiently(ctx, config.Connection{Server: strings.Join(r.urls(), ",")}, "chaos", slog.New(slog.DiscardHandler))
+	quiet := slog.New(slog.DiscardHandler)
+	nc, err := connect.Patiently(ctx, config.Connection{Server: strings.Join(r.urls(), ",")}, "chaos", quiet)
 	if err != nil {
 		return nil, err
 	}
 	defer nc.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	go service.Roam(ctx, nc, hubName, quiet)
 	if err := r.attach(ctx, nc); err != nil {
 		return nil, err
 	}
@@ -158,7 +161,7 @@ func (r *run) startAndAwait(ctx context.Context, n node) error {
 
 func (r *run) timesReady(n node) int {
 	if n.role == serverRole {
-		return strings.Count(r.logOf(n), "Server is ready")
+		return strings.Count(r.logOf(n), serverReady)
 	}
 	return strings.Count(r.logOf(n), string(n.role)+" ready")
 }
