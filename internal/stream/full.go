@@ -34,6 +34,8 @@ func Explain(err error) error {
 		return fmt.Errorf("%w: %w", errFull, err)
 	case errors.Is(err, jetstream.ErrAsyncPublishTimeout):
 		return fmt.Errorf("%w; if this lasts, see NATS's log: a server whose disk has been full answers no write until it is restarted", err)
+	case errors.Is(err, jetstream.ErrNoStreamResponse):
+		return fmt.Errorf("%w; if this lasts, see NATS's log: most of its servers may be down, or out of storage", err)
 	}
 	return err
 }

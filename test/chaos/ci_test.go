@@ -28,7 +28,7 @@ func TestCIAfterAFullDiskAServerOfItsOwnGoesOnOnceRestarted(t *testing.T) {
 	try(t, settings{servers: 1, diskMB: 64}, whileFull(t, fillTheDisk, free, pointsAtTheDisk))
 }
 
-func TestCIAClusterAtJetStreamsLimitRefusesByNameAndGoesOnWithRoom(t *testing.T) {
+func TestCIAClusterAtItsAccountsLimitRefusesByNameAndGoesOnWithRoom(t *testing.T) {
 	t.Parallel()
 	try(t, settings{servers: 3, storageMB: 8}, whileFull(t, fillStorage, freeStorage, isFull))
 }

@@ -81,7 +81,9 @@ func (l *local) serverArgs(n node) ([]string, error) {
 		return []string{embeddedArgument, l.dataDir(n), port}, err
 	}
 	config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q, sync_interval: always }\n", n, l.addresses[n.index], l.dataDir(n))
-	if l.storageMB > 0 {
+	if l.storageMB > 0 && l.servers > 1 { // at the servers' own limit a cluster has no leaders, and cannot even delete
+		config += fmt.Sprintf("accounts { chaos { jetstream { max_file: %dMB }, users: [{user: chaos}] } }\nno_auth_user: chaos\n", l.storageMB)
+	} else if l.storageMB > 0 {
 		config = strings.Replace(config, "always", fmt.Sprintf("always, max_file_store: %dMB", l.storageMB), 1)
 	}
 	if l.servers > 1 {
