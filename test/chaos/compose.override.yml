@@ -3,7 +3,7 @@
 
 x-node: &node
   restart: "no"
-  healthcheck: { disable: true }
+  healthcheck: { test: [NONE] }
   # Docker would ask the outside world for the name of a node that is down.
   dns: 127.0.0.1
 
