@@ -41,16 +41,15 @@ type Ticket struct {
 
 var thrice = retry.Policy{FirstInterval: 5 * time.Second, MaxAttempts: 3}
 
-func booking(ctx *durable.Context, in BookingInput) (ticket Ticket, err error) {
-	if _, err = HoldSeat.WithRetry(thrice).Call(ctx, in.Seat); err == nil {
+func booking(ctx *durable.Context, in BookingInput) (Ticket, error) {
+	return durable.RunSaga(ctx, func(saga *durable.Saga) (Ticket, error) {
+		saga.Add(FreeSeat.WithRetry(thrice).Later(in.Seat))
+		if _, err := HoldSeat.WithRetry(thrice).Call(ctx, in.Seat); err != nil {
+			return Ticket{}, err
+		}
 		// A cancellation stops the retries, but an attempt that is under way may still take the money.
-		ticket, err = PayFare.WithRetry(thrice).Start(ctx, in).Await(ctx.Detached())
-	}
-	if err != nil {
-		_, undoErr := FreeSeat.WithRetry(thrice).Call(ctx.Detached(), in.Seat)
-		return Ticket{}, errors.Join(err, undoErr)
-	}
-	return ticket, nil
+		return PayFare.WithRetry(thrice).Start(ctx, in).Await(ctx.Detached())
+	})
 }
 
 func payFare(ctx context.Context, in BookingInput) (Ticket, error) {

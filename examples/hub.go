@@ -18,6 +18,9 @@ func Bindings() []durable.Binding {
 		Counter.Bind(counter),
 		HelloLocal.Bind(helloLocal),
 		FanOut.Bind(fanOut),
+		Trip.Bind(trip), Reserve.Bind(reserve), Unreserve.Bind(unreserve),
+		Cart.Bind(cart), LookUpPrice.Bind(lookUpPrice),
+		Import.Bind(importFile), ImportRows.Bind(importRows),
 
 		RetryFixed.Bind(retryWith(fixed)),
 		RetryExponential.Bind(retryWith(exponential)),
