@@ -77,6 +77,7 @@ func FuzzHeadersMeanTheSameInAnyLetterCaseAndCanBeSpeltAgain(f *testing.F) {
 	f.Add("start.hello.a", "ce-specversion:1.0\nce-id:1\nce-source:/s\nce-type:t\nce-time:2030-01-01T00:00:00Z\nce-dataschema:a:b", "1")
 	f.Add("start.hello.a", "Durajet-Tags:a=b&c=%C3%A9\nDurajet-Version:2\nDurajet-Start-At:2030-01-01 09:00:00+09:00\nDurajet-Reuse:failed, Cancelled", "")
 	f.Add("start.hello.a", "Durajet-Event:add\nDurajet-Object:parcel-1\nTraceparent:00-"+strings.Repeat("a", 32)+"-"+strings.Repeat("b", 16)+"-01", "")
+	f.Add("other.a", "", "")
 	f.Add("update.a.add", "Durajet-Key:k", "true")
 	f.Fuzz(func(t *testing.T, subject, lines, body string) {
 		usual, lower := nats.Header{}, nats.Header{}

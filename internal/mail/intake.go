@@ -55,7 +55,10 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 		}
 		m.Type, m.Instance, m.Run, m.Data, m.Object = result.Type, result.Instance, result.Run, result.Data, result.Object
 	default:
-		if m.Type = orders[kind]; kind == hub.Purge {
+		if m.Type = orders[kind]; m.Type == "" {
+			return m, errors.New("the subject is none that an instance takes")
+		}
+		if kind == hub.Purge {
 			m.Run = raw.Header.Get(RunHeader)
 		}
 		m.Instance, m.Data.Reason = hub.DecodeID(rest), events.Clip(strings.TrimSpace(string(raw.Data)), MaxReason)

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/durajet/durajet/internal/codec"
 )
@@ -184,10 +185,10 @@ func identity(err error) Link {
 	}
 	if reflect.TypeOf(err) == sentinelType {
 		text := err.Error()
-		if len(text) > maxLinkMessage {
+		if len(text) > maxLinkMessage || !utf8.ValidString(text) {
 			text = DeriveID(text)
 		}
-		return Link{Message: Clip(text, maxLinkMessage)}
+		return Link{Message: text}
 	}
 	return Link{}
 }
