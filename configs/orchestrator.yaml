@@ -29,3 +29,4 @@ cache-mb: 128
 turn-timeout: 5s
 max-events: 200000
 local-concurrency: 1000
+retention: forever

@@ -76,7 +76,7 @@ func (a *attempt) report(result *mail.Result) Disposition {
 		return Acknowledge
 	}
 	for len(result.Output) > events.MaxInline {
-		parcel, err := a.hub.Parcels.PutParcel(a.life, result.Output)
+		parcel, err := a.hub.Parcels.PutParcelOf(a.life, a.Task, result.Output)
 		if err == nil {
 			result.Output, result.Object = nil, parcel
 		} else if !a.mayTryAgain() {

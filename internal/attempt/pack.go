@@ -2,6 +2,8 @@ package attempt
 
 import (
 	"bytes"
+	"cmp"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,6 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
 )
 
 // Storing and delivering a task costs more than running a brief one. So a worker whose activity is brief
@@ -88,7 +92,7 @@ func (p *Packer) size(subject string) int {
 func (p *Packer) Join(tasks []*nats.Msg) (joined []*nats.Msg) {
 	bySubject := map[string][]*nats.Msg{}
 	for _, task := range tasks {
-		if task.Header[ResentHeader] != nil || task.Header[hub.ObjectHeader] != nil {
+		if task.Header[ResentHeader] != nil || task.Header[hub.ObjectHeader] != nil || task.Header[CopyHeader] != nil {
 			joined = append(joined, task)
 		} else {
 			bySubject[task.Subject] = append(bySubject[task.Subject], task)
@@ -120,3 +124,34 @@ func pack(tasks []*nats.Msg, size int) *nats.Msg {
 
 // IsPack reports whether a message's body holds several tasks.
 func IsPack(body []byte) bool { return bytes.HasPrefix(body, []byte("[")) }
+
+// Tasks reads the body of a task's message, or of a pack.
+func Tasks(body []byte) ([]*events.Event, error) {
+	if IsPack(body) {
+		return events.DecodeBatch(body)
+	}
+	task := new(events.Event)
+	return []*events.Event{task}, task.UnmarshalJSON(body)
+}
+
+// Without reports whether a stored message has an unwanted task, and returns a copy with the others, if there are any.
+func Without(msg *stream.Msg, unwanted func(*events.Event) bool) (rest *nats.Msg, changed bool) {
+	tasks, err := Tasks(msg.Data)
+	owners := msg.Header.Values(OwnerHeader)
+	if err != nil || len(tasks) != len(owners) {
+		return nil, false
+	}
+	var kept []*events.Event
+	header := nats.Header{CopyHeader: {cmp.Or(msg.Header.Get(CopyHeader), strconv.FormatUint(msg.Sequence, 10))}}
+	for i, task := range tasks {
+		if !unwanted(task) {
+			kept = append(kept, task)
+			header.Add(OwnerHeader, owners[i])
+		}
+	}
+	if len(kept) == 0 || len(kept) == len(tasks) {
+		return nil, len(kept) < len(tasks)
+	}
+	body, err := events.EncodeBatch(kept)
+	return &nats.Msg{Subject: msg.Subject, Data: body, Header: header}, err == nil
+}

@@ -105,7 +105,10 @@ func (a *attempt) runInWard() Disposition {
 	return a.clearStrikes(disposition)
 }
 
-func (a *attempt) strikesKey() string { return "strikes." + a.id }
+// StrikesKeys begins the keys of strikes in the hub's state. The task's id follows.
+const StrikesKeys = "strikes."
+
+func (a *attempt) strikesKey() string { return StrikesKeys + a.id }
 
 func (a *attempt) readStrikes() (int, error) {
 	value, _, err := a.hub.State.Get(a.life, a.strikesKey())

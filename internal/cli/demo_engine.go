@@ -38,7 +38,7 @@ func demoEngineCommand() *cobra.Command {
 				return err
 			}
 			defer server.Stop()
-			return runRoles(cmd.Context(), server.URL(), args[1], checkoutBindings(), log, func() { fmt.Fprintln(cmd.OutOrStdout(), server.URL()) })
+			return runRoles(cmd.Context(), server.URL(), args[1], 0, checkoutBindings(), log, func() { fmt.Fprintln(cmd.OutOrStdout(), server.URL()) })
 		},
 	}
 }

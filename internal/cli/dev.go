@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -31,6 +32,8 @@ func devCommand() *cobra.Command {
 	cmd.Flags().StringVar(&d.Data, "data", ".durajet", "`directory` of the data, which outlives the command")
 	config.Declare(cmd.Flags(), config.UI, "")
 	noSamples := cmd.Flags().Bool("no-samples", false, "run no orchestrator and no worker, to use your own")
+	cmd.Flags().Func("retention", "`time` for which the sample hub keeps finished instances, such as 1h or 7d (default forever)", config.Retention(&d.retention))
+	cmd.MarkFlagsMutuallyExclusive("no-samples", "retention")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		noteOwnServer(cmd)
 		settings, err := config.Load(cmd.Flags(), config.CLI)
@@ -55,8 +58,9 @@ type dev struct {
 	Data   string `json:"data"`
 	Hub    string `json:"hub,omitempty"` // empty without the samples
 
-	port uint16
-	page *config.Settings
+	port      uint16
+	retention time.Duration
+	page      *config.Settings
 }
 
 func (d *dev) run(ctx context.Context, out output) error {
@@ -100,7 +104,7 @@ func (d *dev) run(ctx context.Context, out output) error {
 		<-ctx.Done()
 		return nil
 	}
-	return runRoles(ctx, d.Server, d.Hub, examples.Bindings(), log, announce)
+	return runRoles(ctx, d.Server, d.Hub, d.retention, examples.Bindings(), log, announce)
 }
 
 func (d *dev) welcome() string {

@@ -20,7 +20,7 @@ import (
 const localDrain = 3 * time.Second
 
 // runRoles runs an orchestrator and a worker until ctx ends, and calls ready once both take work.
-func runRoles(ctx context.Context, url, hub string, bindings []durable.Binding, log *slog.Logger, ready func()) error {
+func runRoles(ctx context.Context, url, hub string, retention time.Duration, bindings []durable.Binding, log *slog.Logger, ready func()) error {
 	nc, err := connect.Now(config.Connection{Server: url}, "durajet engine", log)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func runRoles(ctx context.Context, url, hub string, bindings []durable.Binding, 
 	}
 	roles, ctx := errgroup.WithContext(ctx)
 	roles.Go(func() error {
-		return orchestrator.Config{Hub: hub, DrainTimeout: localDrain, Logger: log, Ready: roleReady}.Run(ctx, nc, bindings...)
+		return orchestrator.Config{Hub: hub, Retention: retention, DrainTimeout: localDrain, Logger: log, Ready: roleReady}.Run(ctx, nc, bindings...)
 	})
 	roles.Go(func() error {
 		return worker.Config{Hub: hub, DrainTimeout: localDrain, Logger: log, Ready: roleReady}.Run(ctx, nc, bindings...)

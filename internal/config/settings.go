@@ -43,6 +43,7 @@ type Settings struct {
 	TurnTimeout      time.Duration
 	MaxEvents        int
 	LocalConcurrency int
+	Retention        time.Duration
 
 	Concurrency int
 
@@ -108,6 +109,7 @@ func table(s *Settings) []setting {
 		{"turn-timeout", "5s", orchestrator, duration(&s.TurnTimeout), "`time` that code may run without waiting before its instance is blocked"},
 		{"max-events", "200000", orchestrator, count(&s.MaxEvents, 1, 1e9), "`number` of events at which a run is blocked"},
 		{"local-concurrency", "1000", orchestrator, count(&s.LocalConcurrency, 1, 1e6), "`number` of calls of each local activity that run at once"},
+		{"retention", "forever", orchestrator, Retention(&s.Retention), "`time` for which finished instances and rejections are kept, such as 36h or 30d"},
 
 		{"concurrency", "256", worker, count(&s.Concurrency, 1, 1e6), "`number` of tasks of each activity that run at once"},
 

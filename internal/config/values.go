@@ -65,6 +65,21 @@ func duration(field *time.Duration) func(string) error {
 	}
 }
 
+// Retention reads a duration, a number of days, or "forever", which is zero.
+func Retention(field *time.Duration) func(string) error {
+	return func(text string) error {
+		spelt := strings.ToLower(strings.TrimSpace(text))
+		number, inDays := strings.CutSuffix(spelt, "d")
+		if days, err := strconv.ParseUint(number, 10, 16); inDays && err == nil {
+			spelt = strconv.FormatUint(24*days, 10) + "h"
+		}
+		if *field = 0; spelt != "forever" && duration(field)(spelt) != nil {
+			return fmt.Errorf("%q is neither forever nor a positive duration with a unit, such as 90m, 36h or 30d", text)
+		}
+		return nil
+	}
+}
+
 func listenAddress(field *string) func(string) error {
 	return func(text string) error {
 		*field = strings.TrimSpace(text)

@@ -39,6 +39,10 @@ type Turn struct {
 	Spilled bool `json:"spilled,omitzero"`
 	// Sent is the position up to which the run's effects were known to be stored.
 	Sent int `json:"sent,omitzero"`
+	// Owes marks an end with messages to children or other instances. A turn without it follows once they are sent.
+	Owes bool `json:"owes,omitzero"`
+	// Caller is, from a child's end on, the call that started it.
+	Caller *events.Parent `json:"caller,omitzero"`
 	// Epoch names the spell of ownership that wrote the turn.
 	Epoch uint64 `json:"epoch,omitzero"`
 	// Inbox is the highest inbox sequence that the instance has consumed, across runs. Anything up to it is a repeat.
@@ -156,6 +160,9 @@ func LoadAny(ctx context.Context, h *hub.Hub, id string) (*Run, error) {
 		run, err := read(ctx, h, last)
 		if !errors.Is(err, ErrUnreadable) {
 			return run, err
+		}
+		if expired, err := expiredAt(ctx, h, last); expired != nil || err != nil {
+			return expired, err
 		}
 		failedAt, unreadable = last.Sequence, err // a new run may have replaced the turns as they were read
 	}

@@ -3,8 +3,12 @@ package history
 import (
 	"context"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -42,4 +46,45 @@ func Purge(ctx context.Context, h *hub.Hub, head Head, remains *Remains) (Head, 
 // Tombstone is the turn that replaces the history.
 func (r *Remains) Tombstone(head Head) Turn {
 	return Turn{Purged: true, Runs: r.Runs, Inbox: max(head.Inbox, r.Inbox)}
+}
+
+// Expire replaces a history whose last turn is at seq with a tombstone that the server drops a second later.
+// Unlike a removal by subject, that is guarded and shares its fsync. With spilled, its objects go too.
+func Expire(ctx context.Context, h *hub.Hub, id string, seq, inbox uint64, spilled bool) error {
+	header, err := codec.Marshal(&Turn{Purged: true, Inbox: inbox})
+	subject, objects := h.OfInstance(hub.History, id), []string(nil)
+	if err == nil && spilled {
+		err = h.History.ScanThrough(ctx, subject, 1, seq, func(turn *stream.Msg) error {
+			objects = append(objects, turn.Header.Values(hub.ObjectHeader)...)
+			return nil
+		})
+	}
+	if err != nil {
+		return err
+	}
+	tombstone := &nats.Msg{Subject: subject, Data: []byte("[]"), Header: nats.Header{
+		turnHeader: {string(header)}, jetstream.MsgRollup: {jetstream.MsgRollupSubject}, jetstream.MsgTTLHeader: {"1s"},
+	}}
+	if _, err := h.History.Write(ctx, hub.Guard(tombstone, seq)); err != nil {
+		return err
+	}
+	_ = h.Bodies.Delete(ctx, objects...) // or else they are swept later
+	return nil
+}
+
+// expiredAt returns a tombstone in place of a finished run whose first turn went with the front of the stream.
+// Retention takes the rest of it soon.
+func expiredAt(ctx context.Context, h *hub.Hub, last *stream.Msg) (*Run, error) {
+	turn, _ := TurnOf(last.Header)
+	if !turn.Phase.Final() || turn.Count == 0 {
+		return nil, nil
+	}
+	front, err := h.History.Next(ctx, h.Of(hub.History, ">"), 1)
+	if front == nil || front.Sequence <= turn.First || front.Sequence > last.Sequence {
+		return nil, err
+	}
+	if newest, err := h.History.LastSeq(ctx, last.Subject); newest != last.Sequence { // a new run replaced it
+		return nil, err
+	}
+	return &Run{Head: Head{Turn: Turn{Purged: true, Inbox: turn.Inbox}, Seq: last.Sequence}}, nil
 }

@@ -127,7 +127,7 @@ func (h *Hub) create(ctx context.Context, replicas int) (history jetstream.Strea
 		return nil, err
 	}
 	under := func(store string, kinds ...string) jetstream.StreamConfig {
-		config := jetstream.StreamConfig{Name: storeName(h.Name, store), AllowRollup: store == "HISTORY"}
+		config := jetstream.StreamConfig{Name: storeName(h.Name, store), AllowRollup: store == "HISTORY", AllowMsgTTL: store == "HISTORY"}
 		for _, kind := range kinds {
 			config.Subjects = append(config.Subjects, h.Of(kind, ">"))
 		}

@@ -92,8 +92,8 @@ func (o *Objects) Stat(ctx context.Context, name string) (*jetstream.ObjectInfo,
 	if err != nil {
 		return nil, err
 	}
-	info := new(jetstream.ObjectInfo)
-	if msg == nil || json.Unmarshal(msg.Data, info) != nil || info.Deleted || events.CheckName("", info.NUID) != nil {
+	info := description(msg)
+	if info == nil || info.Deleted {
 		return nil, fmt.Errorf("%w: %q", ErrNoObject, name)
 	}
 	return info, nil
@@ -154,16 +154,21 @@ func (o *Objects) Delete(ctx context.Context, names ...string) error {
 			continue
 		}
 		if err == nil {
-			err = o.Purge(ctx, jetstream.WithPurgeSubject(o.ChunkSubject(info)))
-		}
-		if err == nil {
-			err = o.Purge(ctx, jetstream.WithPurgeSubject(o.InfoSubject(name)))
+			err = o.Remove(ctx, info)
 		}
 		if err != nil {
 			return fmt.Errorf("delete object %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// Remove is Delete for an object whose description is at hand.
+func (o *Objects) Remove(ctx context.Context, info *jetstream.ObjectInfo) error {
+	if err := o.Purge(ctx, jetstream.WithPurgeSubject(o.ChunkSubject(info))); err != nil {
+		return err
+	}
+	return o.Purge(ctx, jetstream.WithPurgeSubject(o.InfoSubject(info.Name)))
 }
 
 // Fit moves the body of a message that is too large to the object store, and leaves stub in its place.

@@ -34,6 +34,7 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 	if err := i.send(ctx, state, effects[:fresh], true); err != nil {
 		return err
 	}
+	i.owes = slices.ContainsFunc(effects[fresh:], reachesOthers)
 	if t.changed() {
 		if err := i.store(ctx, t, sent); err != nil {
 			return err
@@ -42,9 +43,9 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 			return err
 		}
 	}
-	// No receipt will be recorded to show that a finished run's deliveries went. Without a mark, an owner
-	// could send them again next year, when the receiver no longer knows them for repeats.
-	if state.Phase().Final() && slices.ContainsFunc(effects, func(e replay.Effect) bool { return isUnanswered(state, e) }) {
+	// No receipt will be recorded to show that a finished run's messages went. Without a mark, an owner could
+	// send them again next year, when the receiver no longer knows them for repeats, and retention could not tell.
+	if state.Phase().Final() && slices.ContainsFunc(effects, reachesOthers) {
 		return i.append(ctx, state, state.Length, t.mark, nil, false)
 	}
 	return nil
@@ -52,6 +53,10 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 
 func isUnanswered(state *replay.State, e replay.Effect) bool {
 	return replay.IsDelivery(e.Subject) || e.Action == replay.ReportEnd && state.Parent != nil && state.Parent.Notify != ""
+}
+
+func reachesOthers(e replay.Effect) bool {
+	return replay.IsDelivery(e.Subject) || e.Action == replay.CancelChild || e.Action == replay.TerminateChild
 }
 
 func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
@@ -83,6 +88,9 @@ func (i *Instance) append(ctx context.Context, state *replay.State, sent int, ma
 	turn := history.Turn{Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.Epoch, Inbox: mark, EventQueues: state.Events}
 	if turn.Late = state.Lateness(sent); newRun {
 		turn.Tags = state.Started.Tags
+	}
+	if turn.Phase.Final() {
+		turn.Owes, turn.Caller = i.owes && sent < state.Length, state.Parent
 	}
 	head, err := i.Host.Append(ctx, i.id, i.head, turn, batch, newRun)
 	if err == nil {

@@ -24,6 +24,7 @@ type Instance struct {
 	head    history.Head
 	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
 	troubled bool
+	owes     bool // see history.Turn.Owes
 	guessed  bool // the history was taken to be empty without a read
 
 	starter string // reply token of the client that started the instance in this owner's memory

@@ -83,8 +83,12 @@ func record(ctx context.Context, h *hub.Hub, m *Message, raw *stream.Msg, verdic
 		rejection.BodyBase64 = raw.Data
 	}
 	subject := h.Of(hub.Rejected, "other")
-	if m.Type == events.ExecutionStarted && events.CheckInstanceID(m.Instance) == nil {
+	switch {
+	case events.CheckInstanceID(m.Instance) != nil:
+	case m.Type == events.ExecutionStarted:
 		subject, rejection.Run = rejectedStarts(h, m.Instance), m.Run
+	default:
+		subject += "." + hub.EncodeID(m.Instance)
 	}
 	body, err := codec.Marshal(rejection)
 	if err != nil {
@@ -93,6 +97,9 @@ func record(ctx context.Context, h *hub.Hub, m *Message, raw *stream.Msg, verdic
 	msg := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{jetstream.MsgIDHeader: {rejection.Ref}}}
 	return msg, h.Fit(ctx, msg, "{}")
 }
+
+// RejectionsOf matches the subjects of an id's rejections.
+func RejectionsOf(h *hub.Hub, id string) string { return h.Of(hub.Rejected, "*", hub.EncodeID(id)) }
 
 func rejectedStarts(h *hub.Hub, id string) string {
 	return h.Of(hub.Rejected, hub.Start, hub.EncodeID(id))
@@ -125,17 +132,28 @@ func rejectedRuns(ctx context.Context, h *hub.Hub, filter string, first uint64) 
 
 // Rejections returns the latest rejections, oldest first: at most limit, or all of them for zero.
 func Rejections(ctx context.Context, h *hub.Hub, limit int) ([]*Rejection, error) {
-	all := h.Of(hub.Rejected, ">")
-	last, err := h.Rejected.LastSeq(ctx, all)
+	last, err := h.Rejected.LastSeq(ctx, h.Of(hub.Rejected, ">"))
 	if err != nil {
 		return nil, err
 	}
-	first := uint64(1)
-	if limit > 0 && last > uint64(limit) {
-		first = last - uint64(limit) + 1
+	for span := uint64(limit); ; span *= 2 { // purges leave gaps
+		first := uint64(1)
+		if limit > 0 && last > span {
+			first = last - span + 1
+		}
+		rejections, err := rejectionsBetween(ctx, h, first, last)
+		if limit > 0 && len(rejections) >= limit {
+			return rejections[len(rejections)-limit:], err
+		}
+		if err != nil || first == 1 {
+			return rejections, err
+		}
 	}
+}
+
+func rejectionsBetween(ctx context.Context, h *hub.Hub, first, last uint64) ([]*Rejection, error) {
 	rejections, seen := []*Rejection{}, map[string]bool{}
-	err = h.Rejected.ScanThrough(ctx, all, first, last, func(msg *stream.Msg) error {
+	err := h.Rejected.ScanThrough(ctx, h.Of(hub.Rejected, ">"), first, last, func(msg *stream.Msg) error {
 		rejection, err := readRejection(ctx, h, msg)
 		if err == nil && !seen[rejection.Ref] { // a takeover can reject a message a second time
 			seen[rejection.Ref], rejections = true, append(rejections, rejection)

@@ -122,6 +122,12 @@ func (p *Publisher) Rescue(ctx context.Context, id string, head *history.Head) e
 	return err
 }
 
+// Owed returns the sequence of the history from which no turn may be removed yet, or zero if any may.
+func (p *Publisher) Owed(ctx context.Context) (uint64, error) {
+	_, from, err := p.owed(ctx)
+	return from, err
+}
+
 // owed returns the sequence of the history from which notices are owed, or zero if none are.
 func (p *Publisher) owed(ctx context.Context) (d *demand, from uint64, err error) {
 	if d, err = p.currentDemand(ctx); d == nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
+	"github.com/durajet/durajet/internal/janitor"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -49,7 +50,7 @@ func newCoordinator(e *engine) *coordinator {
 
 func (c *coordinator) run(ctx context.Context) error {
 	nc := c.hub.Conn
-	pong := func(msg *nats.Msg) { _ = msg.Respond(nil) }
+	pong := func(msg *nats.Msg) { _ = msg.Respond(janitor.Setting(c.Retention)) }
 	for subject, handler := range map[string]nats.MsgHandler{
 		c.hub.Of(hub.Replica): pong, c.hub.Of(hub.Replica, c.id): pong, c.hub.Of(hub.Replica, changedToken): c.nudge,
 	} {

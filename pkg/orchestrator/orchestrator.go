@@ -56,6 +56,9 @@ type Config struct {
 	LocalConcurrency int
 	// DrainTimeout is how long local activities have to finish once the context ends.
 	DrainTimeout time.Duration
+	// Retention is how long finished instances and rejections are kept. Zero keeps them for ever. If
+	// replicas differ, the longest holds.
+	Retention time.Duration
 	// Build tells this replica's code from that of others during a rolling deploy. Empty means a checksum of
 	// the program and its versions.
 	Build string
@@ -156,7 +159,7 @@ func (c Config) validate() error {
 	for name, value := range map[string]int64{
 		"Partitions": int64(c.Partitions), "Replicas": int64(c.Replicas), "CacheBytes": int64(c.CacheBytes),
 		"TurnTimeout": int64(c.TurnTimeout), "MaxEvents": int64(c.MaxEvents),
-		"LocalConcurrency": int64(c.LocalConcurrency), "DrainTimeout": int64(c.DrainTimeout),
+		"LocalConcurrency": int64(c.LocalConcurrency), "DrainTimeout": int64(c.DrainTimeout), "Retention": int64(c.Retention),
 	} {
 		if value < 0 {
 			return fmt.Errorf("orchestrator: %s must not be negative", name)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/janitor"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/stream"
 )
@@ -58,6 +59,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 	})
 	group.Go(func() error { return e.keepTrimming(ctx) })
 	group.Go(func() error { return e.notices.Run(ctx, e.log) })
+	group.Go(func() error { return janitor.Run(ctx, e.hub, e.notices, e.log) })
 	return group.Wait()
 }
 

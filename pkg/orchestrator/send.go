@@ -69,7 +69,7 @@ func (p *partition) dispatch(ctx context.Context, s *instance.Shipment) (msgs []
 			msg.Header.Set(attempt.ResentHeader, "true")
 		}
 		if len(task.Input) > events.MaxInline {
-			parcel, err := p.hub.Parcels.PutParcel(ctx, task.Input)
+			parcel, err := p.hub.Parcels.PutParcelOf(ctx, task, task.Input)
 			if err != nil {
 				return nil, err
 			}

@@ -32,12 +32,7 @@ type delivery struct {
 
 func (q *queue) unpack(msg *nats.Msg) (d *delivery, err error) {
 	d = &delivery{msg: msg, owners: msg.Header.Values(attempt.OwnerHeader)}
-	if attempt.IsPack(msg.Data) {
-		d.tasks, err = events.DecodeBatch(msg.Data)
-	} else {
-		d.tasks = []*events.Event{new(events.Event)}
-		err = d.tasks[0].UnmarshalJSON(msg.Data)
-	}
+	d.tasks, err = attempt.Tasks(msg.Data)
 	d.unsettled = len(d.tasks)
 	foreign := func(task *events.Event) bool { return task.Type != events.TaskScheduled || task.Name != q.activity }
 	noOwner := func(subject string) bool { kind, _ := q.hub.Split(subject); return kind != hub.Owner }
