@@ -19,6 +19,7 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
+// One caller is told that it won, and the others that the id exists.
 func TestFiftyRacingStartsGiveOneRun(t *testing.T) {
 	t.Parallel()
 	e := served(t)

@@ -150,6 +150,7 @@ func TestABlockedInstanceIsTerminatedAtOnceAndCancelledOnceItsCodeRuns(t *testin
 	e.UntilRecorded("cancelled", events.ExecutionCancelled, 1)
 }
 
+// The activity's context is cancelled, and its late result changes nothing.
 func TestAFallbackComesBackWhileTheActivityHangs(t *testing.T) {
 	t.Parallel()
 	hang, flow := newHanging(), durable.NewOrchestration[string, string]("flow")

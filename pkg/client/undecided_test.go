@@ -12,6 +12,7 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
+// The status also says that the hub has no orchestrator.
 func TestWithNoOrchestratorStartsAndEventsAreStoredNotDecided(t *testing.T) {
 	t.Parallel()
 	e := testenv.New(t)

@@ -18,6 +18,7 @@ import (
 	"github.com/durajet/durajet/pkg/retry"
 )
 
+// The final error also says why retrying stopped, and wraps the last cause.
 func TestHistoryShowsEachAttemptAndNoTimerAfterTheLast(t *testing.T) {
 	_, run := start(t, calling(flaky, retry.Policy{FirstInterval: time.Second, MaxAttempts: 2}, 9))
 

@@ -42,6 +42,7 @@ func TestSleepUntilTakesAnyInstantInAnyZone(t *testing.T) {
 	}
 }
 
+// The clock never runs backwards, and after a timer it shows at least the fire time.
 func TestClockIgnoresAWallClockThatRunsBehind(t *testing.T) {
 	hub, run := start(t, func(ctx *durable.Context) (string, error) {
 		_, _ = ping.Wait(ctx)
@@ -102,6 +103,7 @@ func leavingATimer(ctx *durable.Context) (string, error) {
 	return "done", nil
 }
 
+// Meanwhile the instance is Running, and its status names the timer.
 func TestOwnPendingTimerHoldsCompletionUntilItFires(t *testing.T) {
 	hub, run := start(t, leavingATimer)
 

@@ -50,6 +50,7 @@ func stored(t *testing.T, failure *events.Failure) *events.Failure {
 	return roundTrip(t, &events.Event{Type: events.TaskFailed, Run: "run", Position: 1, Data: events.Data{Failure: failure}}).Failure
 }
 
+// The context errors and io.EOF are among those that survive a trip through a history.
 func TestSentinelsMatchThemselvesAndNoOther(t *testing.T) {
 	sentinels := []error{
 		context.Canceled, context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF,

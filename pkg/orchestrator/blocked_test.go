@@ -17,6 +17,7 @@ import (
 	"github.com/durajet/durajet/pkg/worker"
 )
 
+// Code that panics, spins or is unknown sends no command, and its instance goes on by itself under a good build.
 func TestBadCodeBlocksItsInstanceAloneUntilABuildFits(t *testing.T) {
 	subject := durable.NewOrchestration[int, int]("subject")
 	// Each build schedules a task before it goes wrong, and that task must not be sent.

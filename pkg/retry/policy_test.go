@@ -30,6 +30,7 @@ func exhaust(policy retry.Policy) (waits []float64, elapsed time.Duration, why r
 	}
 }
 
+// Backoff defaults to 1, no MaxInterval is no bound, and MaxAttempts counts the first attempt.
 func TestWaitsGrowByBackoffUpToMaxInterval(t *testing.T) {
 	for _, c := range []struct {
 		policy retry.Policy
