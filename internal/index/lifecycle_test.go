@@ -3,6 +3,7 @@ package index_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -104,5 +105,15 @@ func TestAPurgedInstanceIsGoneAtOnce(t *testing.T) {
 		require.ErrorIs(t, err, client.ErrNotFound)
 		testenv.Start(e, job, "", client.WithID("id"))
 		expectListed(e, "id", events.Pending)
+	})
+}
+
+func TestRetentionTakesInstancesOffTheList(t *testing.T) {
+	withAndWithoutIndex(t, func(t *testing.T, e *testenv.Env) {
+		e.Orchestrator(orchestrator.Config{Retention: time.Second}, bindings...)
+		for _, instance := range [][2]string{{"in front", ""}, {"stays", "stall"}, {"behind", "fail"}} {
+			testenv.Start(e, job, instance[1], client.WithID(instance[0]))
+		}
+		e.Until("only the running one is left", func() bool { return slices.Equal([]string{"stays"}, ids(pages(e, client.Filter{}))) })
 	})
 }
