@@ -28,21 +28,30 @@ const (
 )
 
 // Main runs a role and ends the process.
-func Main(program config.Program, defaultHub string, role Role) {
-	os.Exit(run(program, defaultHub, role))
+func Main(program config.Program, defaultHub string, role Role, checks ...Check) {
+	os.Exit(run(program, defaultHub, role, checks...))
 }
 
-func run(program config.Program, defaultHub string, role Role) (exitCode int) {
+func run(program config.Program, defaultHub string, role Role, checks ...Check) (exitCode int) {
 	flags := pflag.NewFlagSet(filepath.Base(os.Args[0]), pflag.ContinueOnError)
 	config.Declare(flags, program, defaultHub)
 	probing := flags.Bool("check-health", false, "ask the process that serves --health, and exit 0 if it is healthy, else 1")
+	for _, check := range checks {
+		flags.Bool(check.Flag, false, check.Usage)
+	}
 	settings, err := parse(flags, program)
+	asked := slices.IndexFunc(checks, func(c Check) bool { return flags.Lookup(c.Flag).Value.String() == "true" })
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		fmt.Printf(usage, flags.Name(), program, flags.FlagUsages())
 		return 0
 	case err == nil && *probing:
 		err = Probe(settings.Health)
+	case err == nil && asked >= 0:
+		var passed bool
+		if passed, err = checks[asked].run(program, settings); err == nil && !passed {
+			return exitFailure
+		}
 	case err == nil:
 		slog.SetDefault(NewLogger(os.Stderr, settings.LogFormat, settings.LogLevel))
 		if err := serve(UntilSignal(), program, settings, role); err != nil {
