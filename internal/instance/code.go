@@ -2,11 +2,13 @@ package instance
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
 )
@@ -27,7 +29,7 @@ func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error)
 		}
 		return nil, err
 	}
-	// In a rolling deploy, what this build cannot run is left to the new one, and nobody sees it blocked.
+	// In a rolling deploy, what this build cannot run is left to the other one, and nobody sees it blocked.
 	if i.machine = t.machine; t.misfit || i.isBlocked() && (t.newRun || i.machine.Blocked.Position > t.storedLength) {
 		return t, i.Host.HandOver(ctx)
 	}
@@ -58,34 +60,45 @@ func (i *Instance) turnTime(letters []*Letter) time.Time {
 }
 
 // answerQuery runs apart from any turn, so that a handler that hangs costs its caller an error and nothing else.
-func (i *Instance) answerQuery(ctx context.Context, l *Letter) {
+func (i *Instance) answerQuery(ctx context.Context, l *Letter) error {
 	m, q := i.machine, l.Question
 	var verdict mail.Verdict
+	var misfit bool
 	if m == nil {
 		verdict = mail.Verdict{Refusal: mail.Unknown, Reason: fmt.Sprintf("instance %q does not exist", i.id)}
 	} else if _, stuck := i.stuck.Load(i.id); stuck {
 		verdict = failedVerdict(errors.New("the instance's code is stuck"))
 	} else {
-		answered := new(mail.Verdict)
-		if err := i.guard(ctx, func() { *answered = query(m, q) }); err != nil {
+		var output json.RawMessage
+		var refusal error
+		if err := i.guard(ctx, func() { output, refusal = query(m, q) }); err != nil {
 			i.Forget()
-			answered = new(failedVerdict(err))
+			verdict = failedVerdict(err)
+		} else if verdict.Output = output; refusal != nil {
+			verdict, misfit = failedVerdict(refusal), isMisfit(refusal)
 		}
-		verdict = *answered
+	}
+	if misfit {
+		if err := i.Host.HandOver(ctx); err != nil {
+			return err
+		}
 	}
 	q.Respond(verdict)
 	Finish(true, l)
+	return nil
 }
 
-func query(m *replay.Machine, q *Question) mail.Verdict {
+// isMisfit reports whether another build might take a query or an update that this one turns down.
+func isMisfit(err error) bool {
+	return errors.Is(err, replay.ErrMisfit) || errors.Is(err, durable.ErrNoHandler) || errors.Is(err, events.ErrUndecodable)
+}
+
+func query(m *replay.Machine, q *Question) (json.RawMessage, error) {
 	output, err := m.Query(q.Name, q.Input)
 	if err == nil {
 		err = mail.CheckQueryPayload(output)
 	}
-	if err != nil {
-		return failedVerdict(err)
-	}
-	return mail.Verdict{Output: output}
+	return output, err
 }
 
 func failedVerdict(err error) mail.Verdict {

@@ -53,12 +53,12 @@ type Host interface {
 
 	// Guard runs authors' code. If that does not come back, it returns a *Stuck or ctx's error.
 	Guard(ctx context.Context, watch *replay.Watch, code func()) error
-	// HandOver gives the partition to a newer build, and then returns ErrHandedOver. With none, it returns nil.
+	// HandOver gives the partition to another build, and then returns ErrHandedOver. With none left to try, it returns nil.
 	HandOver(ctx context.Context) error
 }
 
-// ErrHandedOver ends a turn that a newer build will take instead.
-var ErrHandedOver = errors.New("a newer build takes the partition")
+// ErrHandedOver ends a turn that another build will take instead.
+var ErrHandedOver = errors.New("another build takes the partition")
 
 // Stuck is the error of code that did not come back.
 type Stuck struct{ Reason string }

@@ -7,7 +7,6 @@ import (
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
-	"github.com/durajet/durajet/pkg/replay"
 	"github.com/durajet/durajet/pkg/retry"
 )
 
@@ -131,7 +130,7 @@ func (t *turn) takeUpdate(l *Letter, request *events.Event) bool {
 		return t.refuse(l, mail.Invalid, "instance %q is %s, so it cannot check an update", l.Instance, phase)
 	}
 	if err := t.machine.CheckUpdate(request.Name, request.Input); err != nil {
-		t.misfit = t.misfit || errors.Is(err, replay.ErrMisfit)
+		t.misfit = t.misfit || isMisfit(err)
 		return t.refuseWith(l, failedVerdict(err))
 	}
 	t.machine.Step(t.now, request)

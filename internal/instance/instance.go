@@ -89,7 +89,9 @@ func (i *Instance) takeTurn(ctx context.Context, letters []*Letter) ([]*Letter, 
 		i.acknowledge(l)
 	}
 	if t.asked != nil {
-		i.answerQuery(ctx, t.asked)
+		if err := i.answerQuery(ctx, t.asked); err != nil {
+			return append([]*Letter{t.asked}, letters[ready-len(t.rest):]...), err
+		}
 	}
 	if t.reload {
 		i.Forget()

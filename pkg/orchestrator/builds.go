@@ -16,7 +16,9 @@ import (
 )
 
 // During a rolling deploy, a replica can meet an instance that only the new code can run: one of a new
-// version, or with a new patch marker. It then gives the whole partition to the newest build, for good.
+// version, or with a new patch marker. It then gives the whole partition to the build that joined last.
+// That one may be the old code, in a rollback or after a restart, so it gives a partition to the build before
+// it, unless it was given the partition itself. A partition so moves at most twice for as long as the builds stay.
 
 var executableSum = sync.OnceValues(func() (uint32, error) {
 	path, err := os.Executable()
@@ -52,12 +54,16 @@ func (p *partition) HandOver(ctx context.Context) error {
 	if table == nil || len(table.Builds) == 0 {
 		return err
 	}
-	newest := table.Builds[len(table.Builds)-1].ID
-	if newest == p.Build {
-		return nil
+	lease, last := &table.Leases[p.number], len(table.Builds)-1
+	next := table.Builds[last].ID
+	if next == p.Build {
+		if last == 0 || lease.Build == p.Build {
+			return nil
+		}
+		next = table.Builds[last-1].ID
 	}
-	if lease := &table.Leases[p.number]; lease.Build != newest {
-		lease.Build = newest
+	if lease.Build != next {
+		lease.Build = next
 		if err := p.hub.WriteTable(ctx, table); err != nil {
 			return err
 		}
