@@ -3,6 +3,7 @@ package durabletest_test
 import (
 	"context"
 	"fmt"
+	"testing"
 
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/durable/durabletest"
@@ -68,6 +69,10 @@ func Example_patches() {
 	durabletest.Raise(after, Paid, true)
 	fmt.Println(before.Output(), "/", after.Output())
 	// Output: shipped tea / shipped screened coffee
+}
+
+func TestStoredOrdersReplay(t *testing.T) {
+	durabletest.Replay(t, "testdata/*.json", Order.Bind(orderPatched))
 }
 
 func ExampleCheckHistory() {
