@@ -203,6 +203,6 @@ var scenes = map[string]scene{
 		return flaky.WithLimit(durable.Limit{AtOnce: 1}).WithBreaker(durable.Breaker{Failures: 1}).WithRetry(thrice).Call(ctx, 1)
 	}},
 	"open-breaker": {code: func(ctx *durable.Context, _ int) (string, error) {
-		return flaky.WithBreaker(durable.Breaker{Failures: 1}).WithRetry(thrice).Call(ctx, 2)
+		return flaky.WithBreaker(durable.Breaker{Failures: 1}).WithRetry(thrice).Call(ctx, 1)
 	}},
 }
