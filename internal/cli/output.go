@@ -44,15 +44,10 @@ func (o output) result(value any, rows ...[]string) error {
 }
 
 func (o output) printJSON(value any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
 	// JSON leaves DEL and the C1 controls as they are. They can only be inside strings, where an escape means the same.
-	_, err := fmt.Fprintln(o.stdout, printable(strings.TrimSuffix(text.String(), "\n")))
-	return err
+	encoder := json.NewEncoder(terminal.Lines{To: o.stdout})
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 func printable(text string) string { return terminal.Printable(text) }
@@ -65,8 +60,8 @@ const (
 
 func payloadText(payload json.RawMessage, width int) string {
 	var compact bytes.Buffer
-	if json.Compact(&compact, payload) != nil {
-		return events.Clip(string(payload), width)
+	if len(payload) > events.MaxInline || json.Compact(&compact, payload) != nil {
+		return events.Clip(string(payload[:min(len(payload), 2*width)]), width)
 	}
 	return events.Clip(compact.String(), width)
 }

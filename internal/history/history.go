@@ -102,13 +102,14 @@ func Append(ctx context.Context, h *hub.Hub, id string, head Head, turn Turn, ba
 		return head, err
 	}
 	msg := &nats.Msg{Subject: h.OfInstance(hub.History, id), Header: nats.Header{turnHeader: {string(header)}}}
-	if msg.Data, err = events.EncodeBatch(batch); err != nil {
+	parts, err := events.EncodeParts(batch)
+	if err != nil {
 		return head, err
 	}
 	if newRun && head.Seq != 0 {
 		msg.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
 	}
-	if err := h.Fit(ctx, msg, "[]"); err != nil {
+	if err := h.FitParts(ctx, msg, "[]", parts); err != nil {
 		return head, err
 	}
 	objects := msg.Header.Values(hub.ObjectHeader)

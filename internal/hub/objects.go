@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,8 +62,9 @@ func (o *Objects) PutParcel(ctx context.Context, payload []byte) (string, error)
 	return o.put(ctx, jetstream.ObjectMeta{Name: ParcelPrefix + nuid.Next()}, payload)
 }
 
-func (o *Objects) put(ctx context.Context, meta jetstream.ObjectMeta, body []byte) (string, error) {
-	weight := int64(min(len(body), uploadBytes))
+func (o *Objects) put(ctx context.Context, meta jetstream.ObjectMeta, parts ...[]byte) (string, error) {
+	size := sizeOf(parts)
+	weight := int64(min(size, uploadBytes))
 	if err := o.uploads.Acquire(ctx, weight); err != nil {
 		return "", err
 	}
@@ -70,12 +73,19 @@ func (o *Objects) put(ctx context.Context, meta jetstream.ObjectMeta, body []byt
 	defer cancel()
 	meta.Opts = &jetstream.ObjectMetaOptions{ChunkSize: minPayload / 2} // each chunk is an fsync
 	_, err := stream.UnlessDenied(ctx, o.conn, strings.TrimPrefix(o.Name, "OBJ_"), func(ctx context.Context) (*jetstream.ObjectInfo, error) {
-		return o.store.Put(ctx, meta, bytes.NewReader(body))
+		return o.store.Put(ctx, meta, new(net.Buffers(slices.Clone(parts))))
 	})
 	if err != nil {
-		return "", fmt.Errorf("store an object of %d bytes: %w", len(body), err)
+		return "", fmt.Errorf("store an object of %d bytes: %w", size, err)
 	}
 	return meta.Name, nil
+}
+
+func sizeOf(parts [][]byte) (size int) {
+	for _, part := range parts {
+		size += len(part)
+	}
+	return size
 }
 
 // InfoSubject is the subject of an object's description.
@@ -177,7 +187,22 @@ func (h *Hub) Fit(ctx context.Context, msg *nats.Msg, stub string) error {
 	if len(msg.Data) < minPayload/2 || msg.Size()+batchHeaderRoom <= minPayload {
 		return nil
 	}
-	name, err := h.Bodies.put(ctx, jetstream.ObjectMeta{Name: nuid.Next(), Description: msg.Subject}, msg.Data)
+	return h.spill(ctx, msg, stub, msg.Data)
+}
+
+// FitParts is Fit for a body in pieces, which are joined only if they fit the message.
+func (h *Hub) FitParts(ctx context.Context, msg *nats.Msg, stub string, parts [][]byte) error {
+	if sizeOf(parts) > minPayload {
+		return h.spill(ctx, msg, stub, parts...)
+	}
+	if msg.Data = parts[0]; len(parts) > 1 {
+		msg.Data = bytes.Join(parts, nil)
+	}
+	return h.Fit(ctx, msg, stub)
+}
+
+func (h *Hub) spill(ctx context.Context, msg *nats.Msg, stub string, parts ...[]byte) error {
+	name, err := h.Bodies.put(ctx, jetstream.ObjectMeta{Name: nuid.Next(), Description: msg.Subject}, parts...)
 	if err == nil {
 		msg.Header.Set(ObjectHeader, name)
 		msg.Data = []byte(stub)

@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +11,9 @@ import (
 
 // Printable spells out, as JSON would, whatever could move the cursor, break a line or reorder text.
 func Printable(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	var safe strings.Builder
 	for _, r := range text {
 		switch {
@@ -24,10 +28,23 @@ func Printable(text string) string {
 	return safe.String()
 }
 
+// isPlain reports that text is all printable ASCII, and so needs no copy.
+func isPlain[T string | []byte](text T) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // Lines is a writer that passes each line through Printable. A write must hold whole lines.
 type Lines struct{ To io.Writer }
 
 func (l Lines) Write(text []byte) (int, error) {
+	if isPlain(bytes.TrimSuffix(text, []byte("\n"))) {
+		return l.To.Write(text)
+	}
 	lines := strings.Split(string(text), "\n")
 	for i, line := range lines {
 		lines[i] = Printable(line)

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -77,17 +78,23 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 
 // EncodeBatch writes events as a CloudEvents JSON batch.
 func EncodeBatch(events []*Event) ([]byte, error) {
-	batch := make([]cloudEvent, len(events))
+	const envelope = 400
+	batch, size := make([]cloudEvent, len(events)), 0
 	for i, e := range events {
-		batch[i] = e.cloudEvent()
+		batch[i], size = e.cloudEvent(), size+envelope+len(e.Input)+len(e.Output)
 	}
-	return json.Marshal(&batch, sorted)
+	if size <= MaxInline {
+		return json.Marshal(&batch, sorted)
+	}
+	out := bytes.NewBuffer(make([]byte, 0, size+size/4)) // the encoder grows a buffer that has less to spare
+	err := json.MarshalWrite(out, &batch, sorted)
+	return out.Bytes(), err
 }
 
-// DecodeBatch reads a CloudEvents JSON batch.
+// DecodeBatch reads a CloudEvents JSON batch. Large payloads share their memory with data.
 func DecodeBatch(data []byte) ([]*Event, error) {
 	batch := make([]*received, 0, 4)
-	if err := json.Unmarshal(data, &batch, codec.Options); err != nil {
+	if err := json.Unmarshal(data, &batch, sharing(data)); err != nil {
 		return nil, err
 	}
 	events := make([]*Event, len(batch))

@@ -25,7 +25,7 @@ func CleanPayload(text []byte) (json.RawMessage, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("not JSON: the text is not UTF-8")
 	}
-	if !json.Valid(text) {
+	if !jsontext.Value(text).IsValid(codec.Options) {
 		return nil, fmt.Errorf("not JSON: %w", json.Unmarshal(text, new(json.RawMessage)))
 	}
 	return text, nil
