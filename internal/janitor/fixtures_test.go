@@ -89,17 +89,20 @@ const partitions = 2
 
 func newRig(t testing.TB) rig {
 	t.Helper()
-	if t, isTest := t.(*testing.T); isTest {
-		t.Parallel()
+	test, isTest := t.(*testing.T)
+	if isTest {
+		test.Parallel()
 	}
 	env := testenv.New(t)
-	if *full {
+	if *full || !isTest {
 		env.Ctx = t.Context()
 	}
 	h, err := hub.Open(env.Ctx, env.Conn, testenv.Hub, hub.Options{})
 	require.NoError(t, err)
-	_, err = h.Partitions(env.Ctx, partitions)
-	require.NoError(t, err)
+	if isTest {
+		_, err = h.Partitions(env.Ctx, partitions)
+		require.NoError(t, err)
+	}
 	return rig{env, h}
 }
 
