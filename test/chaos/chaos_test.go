@@ -102,7 +102,7 @@ func TestARollingDeployOfWorkersSpendsNoAttemptAndRepeatsNoActivity(t *testing.T
 
 func TestAPlanFollowsFromItsSeedAndHasEveryKind(t *testing.T) {
 	describe := func(seed uint64) (faults []string, kinds map[string]bool) {
-		planned, err := plan(settings{seed: seed, faults: 200, servers: 3, diskMB: 1})
+		planned, err := plan(settings{seed: seed, faults: 200, serverCalm: 12 * time.Second, servers: 3, diskMB: 1})
 		require.NoError(t, err)
 		kinds = map[string]bool{}
 		for _, f := range planned {

@@ -3,7 +3,6 @@
 
 x-node: &node
   restart: "no"
-  healthcheck: { test: [NONE] }
   # Docker would ask the outside world for the name of a node that is down.
   dns: 127.0.0.1
 
@@ -14,6 +13,7 @@ x-role: &role
 x-nats: &nats
   <<: *node
   user: "${CHAOS_USER}"
+  healthcheck: { interval: 1h } # nothing reads it, and each check costs a process
 
 services:
   nats-1: { <<: *nats, volumes: ["${CHAOS_DIR}/nats-1:/data"] }

@@ -73,7 +73,9 @@ func (f fault) String() string {
 
 // calm is how long the nodes of a role are left alone after a fault. The servers get time to elect leaders and
 // catch up, or no work would be under way when the next fault comes.
-var calm = map[role]time.Duration{serverRole: 15 * time.Second, orchestratorRole: 2500 * time.Millisecond, workerRole: time.Second}
+func (s settings) calm(of role) time.Duration {
+	return map[role]time.Duration{serverRole: s.serverCalm, orchestratorRole: 2 * time.Second, workerRole: 500 * time.Millisecond}[of]
+}
 
 // plan picks the faults. Each role has one at a time, so up to three overlap, and goes through all its kinds
 // before it repeats one.
@@ -96,7 +98,7 @@ func plan(s settings) ([]fault, error) {
 			f.victims = []node{f.victims[random.IntN(len(f.victims))]}
 		}
 		f.lasts = time.Duration((f.least + random.Float64()*(f.most-f.least)) * float64(time.Second))
-		faults, freeAt[r] = append(faults, f), f.end()+calm[r]
+		faults, freeAt[r] = append(faults, f), f.end()+s.calm(r)
 	}
 	return faults, nil
 }

@@ -24,6 +24,7 @@ type settings struct {
 	embedded          bool // the one local server is that of pkg/embedded
 	diskMB            int
 	storageMB         int // JetStream's own limit on local servers; zero leaves it to them
+	serverCalm        time.Duration
 	patience          time.Duration
 	dir               string // takes the servers' data, the logs and the ledger
 	log               *log.Logger
@@ -40,6 +41,7 @@ func main() {
 	flag.BoolVar(&s.compose, "compose", false, "run configs/docker-compose.cluster.yml, not local processes")
 	flag.IntVar(&s.servers, "servers", 3, "how many NATS servers to run locally: 1 or 3")
 	flag.IntVar(&s.diskMB, "disk-mb", 0, "give each server a tmpfs of this size, and let faults fill it; needs root")
+	flag.DurationVar(&s.serverCalm, "nats-calm", 12*time.Second, "how long the servers are left alone after each of their faults")
 	flag.DurationVar(&s.patience, "patience", 90*time.Second, "how long no instance may end before the rest count as stuck")
 	rounds := flag.Int("recovery", 0, "measure the recovery from each kind of loss this many times, in place of a chaos run")
 	keep := flag.Bool("keep", false, "keep the logs, the ledger and the histories of a run that passes")

@@ -123,7 +123,7 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 		}
 		longest = max(longest, min(ended.Sub(o.Sent), ended.Sub(lost))-probe.Work)
 	}
-	return longest.Round(time.Millisecond), errors.Join(r.bringBack(ctx, victim, l.signal), sleep(ctx, calm[l.role]))
+	return longest.Round(time.Millisecond), errors.Join(r.bringBack(ctx, victim, l.signal), sleep(ctx, r.calm(l.role)))
 }
 
 func (r *run) bringBack(ctx context.Context, n node, after syscall.Signal) error {

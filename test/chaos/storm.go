@@ -24,7 +24,7 @@ func storm(ctx context.Context, r *run) error {
 func (r *run) weather(ctx context.Context, faults []fault) (err error) {
 	begun := make(chan struct{}, 2)
 	group, faulting := errgroup.WithContext(ctx)
-	for of := range calm {
+	for _, of := range []role{serverRole, orchestratorRole, workerRole} {
 		own := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.role != of })
 		group.Go(func() error { return r.injectInTurn(faulting, own, begun) })
 	}
@@ -33,6 +33,7 @@ func (r *run) weather(ctx context.Context, faults []fault) (err error) {
 	for _, f := range faults {
 		span = max(span, f.end())
 	}
+	span = span * 4 / 5 // so that traffic that has waited for a slow fault catches up
 	for share := 1; ; share++ {
 		count := r.instances*share/shares - r.traffic.count()
 		err = r.traffic.spread(ctx, count, span/time.Duration(shares), func() job { return randomJob(random) })
@@ -49,7 +50,7 @@ func (r *run) weather(ctx context.Context, faults []fault) (err error) {
 
 func (r *run) injectInTurn(ctx context.Context, faults []fault, begun chan<- struct{}) error {
 	for i, f := range faults {
-		pause := calm[f.role]
+		pause := r.calm(f.role)
 		if i == 0 {
 			pause = time.Second
 		}
