@@ -34,7 +34,8 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 	if err := i.send(ctx, state, effects[:fresh], true); err != nil {
 		return err
 	}
-	i.owes = slices.ContainsFunc(effects[fresh:], reachesOthers)
+	unanswered := func(e replay.Effect) bool { return isUnanswered(state, e) }
+	i.owes = slices.ContainsFunc(effects[fresh:], unanswered)
 	if t.changed() {
 		if err := i.store(ctx, t, sent); err != nil {
 			return err
@@ -45,18 +46,25 @@ func (i *Instance) commit(ctx context.Context, t *turn) error {
 	}
 	// No receipt will be recorded to show that a finished run's messages went. Without a mark, an owner could
 	// send them again next year, when the receiver no longer knows them for repeats, and retention could not tell.
-	if state.Phase().Final() && slices.ContainsFunc(effects, reachesOthers) {
+	if state.Phase().Final() && slices.ContainsFunc(effects, unanswered) {
 		return i.append(ctx, state, state.Length, t.mark, nil, false)
 	}
 	return nil
 }
 
+// isUnanswered reports whether an effect is a message whose arrival the history of a finished run will not show.
+// The reply to a parent is not counted, because the parent's history does.
 func isUnanswered(state *replay.State, e replay.Effect) bool {
-	return replay.IsDelivery(e.Subject) || e.Action == replay.ReportEnd && state.Parent != nil && state.Parent.Notify != ""
-}
-
-func reachesOthers(e replay.Effect) bool {
-	return replay.IsDelivery(e.Subject) || e.Action == replay.CancelChild || e.Action == replay.TerminateChild
+	switch e.Action {
+	case replay.CancelChild, replay.TerminateChild:
+		return true
+	case replay.TellGate:
+		return e.Passage.Ticket != 0
+	case replay.ReportEnd:
+		return state.Parent != nil && state.Parent.Notify != ""
+	default:
+		return replay.IsDelivery(e.Subject)
+	}
 }
 
 func (i *Instance) store(ctx context.Context, t *turn, sent int) error {

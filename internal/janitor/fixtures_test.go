@@ -42,6 +42,7 @@ var (
 	waiter  = durable.NewOrchestration[string, string]("waiter")
 	fragile = durable.NewOrchestration[string, string]("fragile")
 	parent  = durable.NewOrchestration[string, string]("parent")
+	starter = durable.NewOrchestration[string, string]("starter")
 	family  = durable.NewOrchestration[string, string]("family")
 	caller  = durable.NewOrchestration[string, string]("caller")
 	saver   = durable.NewOrchestration[string, string]("saver")
@@ -63,6 +64,14 @@ var orchestrations = []durable.Binding{
 		return word.Wait(ctx)
 	}),
 	parent.Bind(waiter.Call),
+	starter.Bind(func(ctx *durable.Context, text string) (string, error) {
+		ended := durable.NewEvent[durable.Ended]("ended")
+		if _, err := waiter.WithNotice(ended).StartDetached(ctx, text); err != nil {
+			return "", err
+		}
+		_, err := ended.Wait(ctx)
+		return "", err
+	}),
 	caller.Bind(unserved.Call),
 	saver.Bind(save.Call),
 	family.Bind(func(ctx *durable.Context, text string) (string, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/notices"
 	"github.com/durajet/durajet/pkg/client"
+	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/worker"
 )
@@ -163,17 +164,23 @@ func TestRetentionKeepsARunWhoseStartCanBeReadAgain(t *testing.T) {
 }
 
 func TestRetentionKeepsARunWhoseMessagesAreUnsent(t *testing.T) {
-	for name, ending := range map[string]func(child string) (id string){
-		"a reply to the parent": func(child string) string { return child },
-		"a child's termination": func(string) string { return "p" },
-	} {
+	for name, c := range map[string]struct {
+		parent     durable.Orchestration[string, string]
+		parentEnds bool
+	}{"a reply to the parent": {parent, false}, "a child's termination": {parent, true}, "a notice to the starter": {starter, false}} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			server := r.serve(0)
-			r.start(parent, "p", "")
+			r.start(c.parent, "p", "")
 			child := r.UntilRecorded("p", events.ChildCreated, 1)[0].Child
 			r.UntilRecorded(child, events.ExecutionStarted, 1)
-			id := ending(child)
+			if c.parent.Name() == starter.Name() {
+				r.UntilRecorded("p", events.Delivered, 1)
+			}
+			id := child
+			if c.parentEnds {
+				id = "p"
+			}
 			server.Stop()
 			order, err := (&mail.Message{Type: events.ExecutionTerminated, Instance: id}).ToInbox(r.Ctx, r.hub, partitions)
 			require.NoError(t, err)
