@@ -11,14 +11,14 @@ import (
 
 // argumentsAsInUse counts arguments against the command's Use line: <required> and [optional].
 func argumentsAsInUse(cmd *cobra.Command, args []string) error {
-	names := strings.Fields(cmd.Use)[1:]
+	names, form := strings.Fields(cmd.Use)[1:], cmd.Parent().CommandPath()+" "+cmd.Use
 	switch {
 	case len(args) < strings.Count(cmd.Use, "<"):
-		return fmt.Errorf("missing %s: the form is durajet %s", names[len(args)], cmd.Use)
+		return fmt.Errorf("missing %s: the form is %s", names[len(args)], form)
 	case len(args) > len(names) && len(names) > 0:
-		return fmt.Errorf("too many arguments: the form is durajet %s; put quotes around one that has spaces", cmd.Use)
+		return fmt.Errorf("too many arguments: the form is %s; put quotes around one that has spaces", form)
 	case len(args) > len(names):
-		return fmt.Errorf("durajet %s takes no arguments", cmd.Use)
+		return fmt.Errorf("%s takes no arguments", form)
 	}
 	return nil
 }
@@ -32,6 +32,7 @@ func protectNegativeNumbers(root *cobra.Command, args []string) []string {
 		return args
 	}
 	var flags, arguments []string
+	path := strings.Fields(cmd.CommandPath())[1:]
 	for i := 0; i < len(rest); i++ {
 		switch word, flag := rest[i], cmd.Flag(strings.TrimPrefix(rest[i], "--")); {
 		case word == "--":
@@ -43,8 +44,8 @@ func protectNegativeNumbers(root *cobra.Command, args []string) []string {
 		case i+1 < len(rest):
 			flags, i = append(flags, word, rest[i+1]), i+1
 		default:
-			return []string{cmd.Name(), word} // so that pflag says that its value is missing
+			return append(path, word) // so that pflag says that its value is missing
 		}
 	}
-	return slices.Concat([]string{cmd.Name()}, flags, []string{"--"}, arguments)
+	return slices.Concat(path, flags, []string{"--"}, arguments)
 }

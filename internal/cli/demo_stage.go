@@ -3,26 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
-
-	"golang.org/x/term"
 
 	"github.com/durajet/durajet/pkg/events"
-)
-
-// style is an ANSI graphic rendition.
-type style string
-
-const (
-	plain  style = "0"
-	bold   style = "1"
-	faint  style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
-	alarm  style = "1;31"
-	cheer  style = "1;32"
 )
 
 // stage is where the demo tells its story.
@@ -31,16 +13,13 @@ type stage struct {
 	colour bool
 }
 
-func newStage(w io.Writer) stage {
-	file, isFile := w.(*os.File)
-	return stage{w, isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-}
+func newStage(w io.Writer) stage { return stage{w, wantsColour(w)} }
 
 func (s stage) paint(look style, text string) string {
 	if !s.colour {
 		return printable(text)
 	}
-	return "\x1b[" + string(look) + "m" + printable(text) + "\x1b[0m"
+	return look.on(printable(text))
 }
 
 // say prints a paragraph: a headline and the lines beneath it.

@@ -18,6 +18,16 @@ import (
 
 // withHub connects as the command's settings say, and hands use a client of a hub that exists.
 func withHub(cmd *cobra.Command, use func(context.Context, *client.Client, output) error) error {
+	return withServer(cmd, func(nc *nats.Conn, settings *config.Settings) error {
+		c, err := openHub(cmd.Context(), nc, settings)
+		if err != nil {
+			return err
+		}
+		return use(cmd.Context(), c, outputOf(cmd))
+	})
+}
+
+func withServer(cmd *cobra.Command, use func(*nats.Conn, *config.Settings) error) error {
 	settings, err := config.Load(cmd.Flags(), config.CLI)
 	if err != nil {
 		return err
@@ -30,11 +40,7 @@ func withHub(cmd *cobra.Command, use func(context.Context, *client.Client, outpu
 		return err
 	}
 	defer nc.Close()
-	c, err := openHub(cmd.Context(), nc, settings)
-	if err != nil {
-		return err
-	}
-	return use(cmd.Context(), c, outputOf(cmd))
+	return use(nc, settings)
 }
 
 func openHub(ctx context.Context, nc *nats.Conn, settings *config.Settings) (*client.Client, error) {

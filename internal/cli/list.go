@@ -1,10 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"math"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,67 +12,38 @@ import (
 
 func listCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List instances, the most recently started first",
-		Args:  argumentsAsInUse,
+		Use:     "list",
+		Short:   "List instances, the most recently started first",
+		Example: "  durajet list --status failed --tag tenant=acme --since 2h --limit 20",
+		Args:    argumentsAsInUse,
 	}
-	status := cmd.Flags().String("status", "", "only those with this `status`: "+phaseNames())
-	name := cmd.Flags().String("name", "", "only those of this `orchestration`")
-	limit := limitFlag(cmd)
+	filter := filterFlags(cmd)
+	after := cmd.Flags().String("after", "", "go on from the `cursor` that the page before printed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		phase, err := parsePhase(*status)
-		if err != nil {
-			return err
-		}
 		return withHub(cmd, func(ctx context.Context, c *client.Client, out output) error {
-			statuses, err := c.List(ctx, client.Filter{Status: phase, Name: *name, Limit: limit()})
+			picked := filter()
+			picked.After = *after
+			statuses, next, err := c.ListPage(ctx, picked)
 			if err != nil {
 				return err
 			}
-			if len(statuses) == 0 && !out.json {
-				out.note("no instances")
-				return nil
+			if next != "" {
+				defer out.note("there are more: add --after " + next)
 			}
 			rows := [][]string{{"ID", "NAME", "STATUS", "CREATED", "DETAIL"}}
 			for _, s := range statuses {
 				rows = append(rows, []string{s.ID, s.Name, string(s.Phase), timeText(s.CreatedAt), gist(s)})
 			}
-			return out.result(statuses, rows...)
+			return out.table(statuses, "no instances", rows)
 		})
 	}
 	return cmd
 }
 
 func gist(s *events.Status) string {
-	const width = cellWidth / 2
-	switch {
-	case s.Error != nil:
+	const width = cellWidth * 3 / 4
+	if s.Error != nil {
 		return events.Clip(s.Error.Message, width)
-	case len(s.WaitingOn) > 0:
-		return events.Clip("waiting on "+s.WaitingOn[0].Summary, width)
-	default:
-		return payloadText(s.Output, width)
 	}
-}
-
-func limitFlag(cmd *cobra.Command) func() int {
-	limit := cmd.Flags().Uint("limit", 0, "show only the latest `number`; 0 shows all")
-	return func() int { return int(min(*limit, math.MaxInt32)) }
-}
-
-func parsePhase(text string) (events.Phase, error) {
-	for _, phase := range append(events.Phases(), "") {
-		if strings.EqualFold(text, string(phase)) {
-			return phase, nil
-		}
-	}
-	return "", fmt.Errorf("--status: %q is not one of %s", text, phaseNames())
-}
-
-func phaseNames() string {
-	var names []string
-	for _, phase := range events.Phases() {
-		names = append(names, string(phase))
-	}
-	return strings.Join(names, ", ")
+	return cmp.Or(events.Clip(s.Why, width), payloadText(s.Output, width))
 }

@@ -18,11 +18,11 @@ import (
 // output is the one way to the terminal for users' text. Results go to stdout, and all else to stderr.
 type output struct {
 	stdout, stderr io.Writer
-	json           bool
+	json, colour   bool
 }
 
 func outputOf(cmd *cobra.Command) output {
-	return output{cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.Flag("json").Value.String() == "true"}
+	return output{cmd.OutOrStdout(), cmd.ErrOrStderr(), cmd.Flag("json").Value.String() == "true", wantsColour(cmd.OutOrStdout())}
 }
 
 func (o output) note(text string) { fmt.Fprintln(o.stderr, printable(text)) }
@@ -36,11 +36,20 @@ func (o output) result(value any, rows ...[]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = printable(cell)
+			cells[i] = o.paint(printable(cell))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
+}
+
+// table is result for a list. With no rows but the heading, people are told so in words.
+func (o output) table(value any, none string, rows [][]string) error {
+	if len(rows) == 1 && !o.json {
+		o.note(none)
+		return nil
+	}
+	return o.result(value, rows...)
 }
 
 func (o output) printJSON(value any) error {
@@ -66,4 +75,21 @@ func payloadText(payload json.RawMessage, width int) string {
 	return events.Clip(compact.String(), width)
 }
 
-func timeText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z07:00") }
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02T15:04:05.000Z07:00")
+}
+
+// fields is a table of labels and values.
+type fields [][]string
+
+// add leaves out empty lines, and with them a label that has no other.
+func (f *fields) add(label string, lines ...string) {
+	for _, line := range lines {
+		if line != "" {
+			*f, label = append(*f, []string{label, line}), ""
+		}
+	}
+}

@@ -19,6 +19,14 @@ const payloadHelp = "It is JSON: an argument, @file, or - for standard input."
 
 const quotingHint = `the shell removes one layer of quotes, so write a string as '"Tokyo"' and an object as '{"for": "2s"}', or use @file`
 
+// given is a flag's value as an optional argument.
+func given(cmd *cobra.Command, flag, value string) []string {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return []string{value}
+}
+
 // readPayload reads the optional argument that carries JSON. what names it in errors.
 func readPayload(cmd *cobra.Command, what string, optional []string) (json.RawMessage, error) {
 	if len(optional) == 0 {

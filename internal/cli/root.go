@@ -4,6 +4,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,21 @@ func Main() {
 	os.Exit(1)
 }
 
+// version is what the Go toolchain stamped the program with: a tag, or a commit and its time.
+func version() string {
+	if build, stamped := debug.ReadBuildInfo(); stamped && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+// group is a command that only holds others. Cobra would print help for a misspelt one, and succeed.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
 func newRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
@@ -37,6 +53,7 @@ func newRoot() *cobra.Command {
 		Long: `Durable execution for Go on NATS JetStream.
 
 New here? "durajet demo" needs nothing installed and ends by itself.`,
+		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	config.Declare(root.PersistentFlags(), config.CLI, "")
@@ -45,8 +62,13 @@ New here? "durajet demo" needs nothing installed and ends by itself.`,
 	root.AddCommand(
 		demoCommand(), demoEngineCommand(), devCommand(), uiCommand(),
 		startCommand(), statusCommand(), historyCommand(), waitCommand(),
-		raiseCommand(), cancelCommand(), terminateCommand(), timerCommand(),
-		listCommand(), rejectedCommand(), benchCommand(),
+		timelineCommand(), listCommand(), raiseCommand(), queryCommand(), updateCommand(),
 	)
+	root.AddCommand(orderCommands()...)
+	root.AddCommand(
+		purgeCommand(), timerCommand(), retryCommand(), breakerCommand(), scheduleCommand(),
+		rejectedCommand(), doctorCommand(), benchCommand(),
+	)
+	completeArguments(root)
 	return root
 }

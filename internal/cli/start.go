@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -22,22 +23,15 @@ func startCommand() *cobra.Command {
   durajet start approval @request.json --id order-1`,
 		Args: argumentsAsInUse,
 	}
-	id := cmd.Flags().String("id", "", "the instance's `id`, which makes the start safe to repeat; generated if not given")
-	reuse := cmd.Flags().Bool("reuse", false, "replace a finished instance with the same id, and discard its history")
+	startOptions := startFlags(cmd)
 	wait := cmd.Flags().Bool("wait", false, "wait for the end, print the status, and exit 0 only for Completed")
 	timeout := timeoutFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var options []client.StartOption
-		if cmd.Flags().Changed("id") {
-			options = append(options, client.WithID(*id))
+		options, err := startOptions()
+		if err != nil {
+			return err
 		}
-		if *reuse {
-			options = append(options, client.WithReuse())
-		}
-		switch {
-		case *reuse && *id == "":
-			return errors.New("--reuse needs --id")
-		case *timeout != 0 && !*wait:
+		if *timeout != 0 && !*wait {
 			return errors.New("--timeout needs --wait")
 		}
 		input, err := readPayload(cmd, "input", args[1:])
@@ -52,7 +46,9 @@ func startCommand() *cobra.Command {
 				return err
 			}
 			sentence := fmt.Sprintf("started %s as %s", args[0], run.ID)
-			if !run.Decided {
+			if run.Joined {
+				sentence = run.ID + " was running, and got the event"
+			} else if !run.Decided {
 				sentence = run.ID + ": " + undecided
 			}
 			if *wait || out.json && !run.Decided {
@@ -70,6 +66,39 @@ func startCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func startFlags(cmd *cobra.Command) func() ([]client.StartOption, error) {
+	flags := cmd.Flags()
+	id := flags.String("id", "", "the instance's `id`, which makes the start safe to repeat; generated if not given")
+	reuse := flags.Bool("reuse", false, "replace a finished instance with the same id, and discard its history")
+	var replaceable []events.Phase
+	choiceFlag(cmd, "reuse-if", "as --reuse, for an instance with this `status`; repeat it for more", mail.FinalPhases(),
+		func(p events.Phase) { replaceable = append(replaceable, p) })
+	var at time.Time
+	timeFlag(cmd, "at", ahead, "keep it Pending until this `time`", &at)
+	tags := tagFlag(cmd, "give it the tag")
+	version := flags.Int("version", 0, "start this `version` of the orchestration in place of the newest")
+	event := flags.String("event", "", "raise this `event` with the start, or on the instance if it is running")
+	data := flags.String("event-data", "", "the event's `data`: JSON, or @file")
+	return func() ([]client.StartOption, error) {
+		options := []client.StartOption{client.WithStartAt(at), client.WithTags(tags), client.WithVersion(*version)}
+		if flags.Changed("id") {
+			options = append(options, client.WithID(*id))
+		}
+		if *reuse || len(replaceable) > 0 {
+			if options = append(options, client.WithReuse(replaceable...)); *id == "" {
+				return nil, errors.New("--reuse needs --id")
+			}
+		}
+		payload, err := readPayload(cmd, "--event-data", given(cmd, "event-data", *data))
+		if flags.Changed("event") {
+			options = append(options, client.WithEventJSON(*event, payload))
+		} else if payload != nil {
+			err = errors.New("--event-data needs --event")
+		}
+		return options, err
+	}
 }
 
 // statusAtStart cannot fail, because the start is stored and the caller must learn its id. Until the start

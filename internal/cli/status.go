@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,25 +32,23 @@ func statusCommand() *cobra.Command {
 }
 
 func (o output) status(s *events.Status) error {
-	var rows [][]string
-	add := func(label string, lines ...string) {
-		for _, line := range lines {
-			if line != "" {
-				rows, label = append(rows, []string{label, line}), ""
-			}
-		}
+	var rows fields
+	rows.add("id", s.ID)
+	if rows.add("name", s.Name); s.Version > 1 {
+		rows.add("version", strconv.Itoa(s.Version))
 	}
-	add("id", s.ID)
-	add("name", s.Name)
-	add("status", string(s.Phase))
-	add("parent", s.Parent)
-	add("input", payloadText(s.Input, fieldWidth))
+	rows.add("status", string(s.Phase))
+	rows.add("why", s.Why)
+	rows.add("custom status", payloadText(s.CustomStatus, fieldWidth))
+	rows.add("tags", tagsText(s.Tags)...)
+	rows.add("parent", s.Parent)
+	rows.add("input", payloadText(s.Input, fieldWidth))
 	if s.Phase == events.Completed {
-		add("output", payloadText(s.Output, fieldWidth))
+		rows.add("output", payloadText(s.Output, fieldWidth))
 	}
 	if s.Error != nil {
-		add("error", strings.Split(s.Error.Message, "\n")...)
-		add("stack", strings.Split(strings.ReplaceAll(s.Error.Stack, "\t", "    "), "\n")...)
+		rows.add("error", strings.Split(s.Error.Message, "\n")...)
+		rows.add("stack", strings.Split(strings.ReplaceAll(s.Error.Stack, "\t", "    "), "\n")...)
 	}
 	var waits, unread []string
 	for _, wait := range s.WaitingOn {
@@ -58,9 +57,23 @@ func (o output) status(s *events.Status) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Unread)) {
 		unread = append(unread, fmt.Sprintf("%s (%d)", name, s.Unread[name]))
 	}
-	add("waiting on", waits...)
-	add("unread events", unread...)
-	add("created", timeText(s.CreatedAt))
-	add("updated", timeText(s.UpdatedAt))
+	rows.add("waiting on", waits...)
+	for _, r := range s.Retries {
+		rows.add("retries", retryText(r)...)
+	}
+	rows.add("unread events", unread...)
+	rows.add("created", timeText(s.CreatedAt))
+	rows.add("updated", timeText(s.UpdatedAt))
 	return o.result(s, rows...)
+}
+
+func retryText(r events.Retry) []string {
+	lines := []string{fmt.Sprintf("%s (call %d): %s; failed attempts: %d", r.Name, r.Call, r.State, r.Failures)}
+	if len(r.Errors) > 1 {
+		lines = append(lines, "  first: "+r.First, "  last: "+r.Last)
+	}
+	for _, e := range r.Errors {
+		lines = append(lines, fmt.Sprintf("  %d × %s", e.Count, e.Message))
+	}
+	return lines
 }

@@ -55,6 +55,12 @@ type query struct {
 	tagEntries   []string
 }
 
+// CheckFilter says why a filter cannot be used.
+func CheckFilter(filter Filter) error {
+	_, err := compile(filter)
+	return err
+}
+
 func compile(filter Filter) (*query, error) {
 	q := &query{Filter: filter, since: nanos(filter.Since, math.MinInt64), until: nanos(filter.Until, math.MaxInt64)}
 	var known bool

@@ -13,7 +13,7 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
-// PickHeader says which calls an order about retries is for: activity, error and call, spelt as a URL's query.
+// PickHeader says which calls an order about retries is for: activity, error, call and failed, spelt as a URL's query.
 const PickHeader = "Durajet-Pick"
 
 // CheckTimer says why text cannot be the id, position or name of a timer.
@@ -52,7 +52,9 @@ func CheckAction(name string) error {
 
 // EncodePick spells a pick for PickHeader.
 func EncodePick(pick events.RetryPick) string {
-	return url.Values{"activity": {pick.Activity}, "error": {pick.Error}, "call": {strconv.Itoa(pick.Call)}}.Encode()
+	return url.Values{
+		"activity": {pick.Activity}, "error": {pick.Error}, "call": {strconv.Itoa(pick.Call)}, "failed": {strconv.FormatBool(pick.FailedOnly)},
+	}.Encode()
 }
 
 // parsePick is strict, because a pick that was misread would reach more calls than it was meant to.
@@ -67,9 +69,12 @@ func (m *Message) parsePick(raw *stream.Msg) error {
 		if fields.Has("call") && err == nil {
 			m.Pick.Call, err = strconv.Atoi(fields.Get("call"))
 		}
+		if fields.Has("failed") && err == nil {
+			m.Pick.FailedOnly, err = strconv.ParseBool(fields.Get("failed"))
+		}
 		for field, given := range fields {
-			if field != "activity" && field != "error" && field != "call" || len(given) > 1 {
-				err = errors.New("its fields are activity, error and call, once each")
+			if !slices.Contains([]string{"activity", "error", "call", "failed"}, field) || len(given) > 1 {
+				err = errors.New("its fields are activity, error, call and failed, once each")
 			}
 		}
 		if err != nil {

@@ -49,18 +49,27 @@ func (c *Client) Page(ctx context.Context, filter Filter) (*Page, error) {
 
 // List is Page with whole statuses, for which it reads each instance's history. A Limit of zero means all.
 func (c *Client) List(ctx context.Context, filter Filter) ([]*events.Status, error) {
+	statuses, _, err := c.ListPage(ctx, filter)
+	return statuses, err
+}
+
+// ListPage is List that also returns the After of the following page, which is empty on the last.
+func (c *Client) ListPage(ctx context.Context, filter Filter) (_ []*events.Status, next string, _ error) {
 	page, err := index.Find(ctx, c.hub, filter)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	ids := make([]string, len(page.Instances))
 	for i, summary := range page.Instances {
 		ids[i] = summary.ID
 	}
 	statuses, err := lookup.Statuses(ctx, c.hub, ids)
+	for _, status := range statuses {
+		c.decodeInPlace(&status.Input, &status.Output, &status.CustomStatus)
+	}
 	return slices.DeleteFunc(statuses, func(s *events.Status) bool { // some have moved on since the page was made
 		return filter.Status != "" && s.Phase != filter.Status || filter.Name != "" && s.Name != filter.Name
-	}), err
+	}), page.Next, err
 }
 
 // Overview sums up the hub. With no index running (see Page), it reads a header of every instance.

@@ -63,6 +63,8 @@ type RetryPick struct {
 	// Error is a kind or type in the last error's chain, or a part of its message in any letter case.
 	Error string `json:"error,omitzero"`
 	Call  int    `json:"call,omitzero"`
+	// FailedOnly leaves out calls in their first attempt, whatever else is given.
+	FailedOnly bool `json:"failedOnly,omitzero"`
 }
 
 // Picks reports whether p is for a call.

@@ -41,7 +41,8 @@ type Status struct {
 	Error        *Failure          `json:"error"`
 	Why          string            `json:"why"` // what it waits for, in one sentence; empty once it has ended
 	WaitingOn    []Wait            `json:"waitingOn"`
-	Retries      []Retry           `json:"retries,omitempty"` // the calls that have failed and go on, and the last that was given up
+	Retries      []Retry           `json:"retries,omitempty"`    // the calls that have failed and go on, and the last that was given up
+	MoreRetries  int               `json:"moreRetries,omitzero"` // that were left out of Retries
 	Tags         map[string]string `json:"tags,omitempty"`
 	CustomStatus json.RawMessage   `json:"customStatus,omitzero"`
 	Unread       map[string]int    `json:"unreadEvents,omitempty"` // by lower-case name
@@ -54,6 +55,18 @@ type Status struct {
 	UpdatedAt    time.Time         `json:"updatedAt"`
 	// Abridged says that Input, or Input and Output, were left out because the status would not fit a NATS message.
 	Abridged bool `json:"abridged,omitzero"`
+}
+
+// Fitted returns s, or an Abridged copy if s would not fit a NATS message.
+func (s *Status) Fitted() *Status {
+	const room = MaxInline - 256<<10 // its errors and waits can be long too
+	if len(s.Input)+len(s.Output) > room {
+		s = new(*s)
+		if s.Input, s.Abridged = nil, true; len(s.Output) > room {
+			s.Output = nil
+		}
+	}
+	return s
 }
 
 // WaitKind is the sort of thing that an instance waits on.

@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nuid"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/durajet/durajet/internal/api"
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
@@ -79,18 +80,22 @@ func Run(ctx context.Context, nc *nats.Conn, hub string, bindings ...durable.Bin
 func (c Config) Run(ctx context.Context, nc *nats.Conn, bindings ...durable.Binding) error {
 	e, err := newEngine(ctx, c, nc, bindings)
 	if err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
-		return err
+		return unlessStopped(ctx, err)
 	}
 	defer e.locals.Drain(e.DrainTimeout)
-	api, err := e.serveAPI(ctx)
+	stopAPI, err := api.Serve(ctx, nc, c.Hub)
 	if err != nil {
-		return err
+		return unlessStopped(ctx, err)
 	}
-	defer func() { _ = api.Stop() }() // fails only on a closed connection
+	defer stopAPI()
 	return newCoordinator(e).run(ctx)
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Being stopped is no failure.
+	}
+	return err
 }
 
 // engine is what the partitions of one replica share.

@@ -133,7 +133,7 @@ func (p *partition) announce(s *instance.Shipment) (err error) {
 		publish(p.hub.Of(hub.Gate), s.Gate.Encode(), nil)
 	}
 	if s.End != nil {
-		body, bad := encodeStatus(s.End)
+		body, bad := codec.Marshal(s.End.Fitted())
 		if publish(p.hub.OfInstance(hub.Done, s.Instance), body, bad); s.Starter != "" {
 			publish(p.hub.Of(hub.Verdict, s.Starter, hub.Done), body, nil)
 		}

@@ -123,7 +123,7 @@ func (s *State) Calls(pick events.RetryPick) (calls []Standing) {
 			calls = append(calls, call)
 		}
 	}
-	if pick.Activity == "" && pick.Call == 0 || s.Ended != nil {
+	if pick.Activity == "" && pick.Call == 0 || pick.FailedOnly || s.Ended != nil {
 		return calls
 	}
 	for _, c := range s.openCommands() {
@@ -139,7 +139,8 @@ func (s *State) Calls(pick events.RetryPick) (calls []Standing) {
 func (s *State) describeRetries(status *events.Status) {
 	for _, call := range s.Calls(events.RetryPick{}) {
 		if len(status.Retries) == maxRetries {
-			break
+			status.MoreRetries++
+			continue
 		}
 		if status.Retries = append(status.Retries, call.Retry); call.At.Type == events.RetryParked {
 			status.WaitingOn = append(status.WaitingOn, events.Wait{

@@ -87,6 +87,9 @@ func loadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// Zone is the zone of the ticks.
+func (k *Ticks) Zone() *time.Location { return k.zone }
+
 // After returns the first tick after t, in the schedule's zone, or the zero time if there is none.
 //
 // A time of day that the clocks skip is due when they jump, and one that they repeat is due the first time.
