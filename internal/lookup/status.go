@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
@@ -98,8 +99,13 @@ func (s *unreadStart) buriedBy(tombstone *history.Turn) bool {
 }
 
 func (s *unreadStart) status() *events.Status {
+	input := s.Data.Input
+	if s.Event != "" {
+		pair, _ := codec.Unmarshal[mail.Pair](input) // a malformed one shows no input, and will be rejected
+		input = pair.Input
+	}
 	return &events.Status{
-		ID: s.Instance, Name: s.Data.Name, Phase: events.Pending, Input: s.Data.Input, WaitingOn: []events.Wait{},
+		ID: s.Instance, Name: s.Data.Name, Phase: events.Pending, Input: input, Abridged: s.Object != "", WaitingOn: []events.Wait{},
 		Why: "Waiting for its start to be read.", Tags: s.Data.Tags, Version: s.Data.Version,
 		Run: s.Run, FirstRun: s.Run, CreatedAt: s.Stored.UTC(), UpdatedAt: s.Stored.UTC(),
 	}

@@ -74,7 +74,25 @@ func (b *Backlog) Update(ctx context.Context, h *hub.Hub) error {
 			})
 		}
 	}
-	return partitions.Wait()
+	if err = partitions.Wait(); err == nil {
+		b.dropRouted(table)
+	}
+	return err
+}
+
+// dropRouted forgets the intake's copies of starts that have reached the inbox, where a tombstone's mark can tell their fate.
+func (b *Backlog) dropRouted(table *hub.Table) {
+	router := table.Partitions()
+	routed := make([]uint64, router)
+	for i := range routed {
+		routed[i] = table.Leases[i].Routed
+		for _, start := range b.queues[i].starts {
+			routed[i] = max(routed[i], start.Intake)
+		}
+	}
+	b.queues[router].starts = slices.DeleteFunc(b.queues[router].starts, func(start *unreadStart) bool {
+		return router > 0 && start.err == nil && start.seq <= routed[hub.PartitionOf(start.Instance, router)]
+	})
 }
 
 func fromInbox(raw *stream.Msg) (*mail.Message, error) {
