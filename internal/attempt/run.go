@@ -33,6 +33,10 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	} else if err != nil {
 		return nil, GiveBack
 	}
+	if _, err := events.Open(a.registry.Codec(), input); err != nil { // a process with the key takes it, and no attempt is spent
+		a.log.Error("a task is put back", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
+		return nil, PutOff
+	}
 	a.progress.attempt = a
 	defer a.progress.over.Store(true)
 	ctx := activity.WithProgress(activity.WithInfo(a.ctx, activity.AttemptOf(a.Task)), &a.progress)

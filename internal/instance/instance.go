@@ -132,6 +132,9 @@ func (i *Instance) carryOut(ctx context.Context, t *turn) error {
 
 // prepare loads the instance if need be. confirmed says that the head is known to be the leader's.
 func (i *Instance) prepare(ctx context.Context, letters []*Letter) (_ []*Letter, confirmed bool, _ error) {
+	if slices.ContainsFunc(letters, func(l *Letter) bool { return l.Kind == Restart }) {
+		i.Forget()
+	}
 	switch {
 	case i.loaded:
 		return letters, false, nil

@@ -38,6 +38,7 @@ const (
 	Claimed       // a worker asks whether a task should run
 	Asked         // a query
 	Wake          // the instance is pinned: load it, and try it again if it is blocked
+	Restart       // as Wake, and send its volatile work again: the host had no room for some
 	HoldIsUp      // a cause has been held for long enough
 	Expiry        // events that had been parked for long enough by its time are refused
 )

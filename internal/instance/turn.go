@@ -143,7 +143,7 @@ func (t *turn) take(l *Letter) bool {
 		task, _ := l.Claim.open(t.machine)
 		closed := task == nil
 		t.needsFence, t.closes = t.needsFence || closed || !l.Claim.Running, t.closes || closed
-	case Wake:
+	case Wake, Restart:
 		if t.woken, t.needsFence, t.closes = true, true, true; t.opening == nil && t.machine != nil && t.machine.Blocked != nil {
 			t.machine.Step(t.now)
 		}

@@ -104,7 +104,7 @@ func FuzzAnErrorOfAnyTextIsStoredSmallAndKeepsItsIdentity(f *testing.F) {
 	f.Add("no", "outer", uint16(1))
 	f.Add("\xff\x00é", "<\u2028>", uint16(5000))
 	f.Add("", "", uint16(0))
-	f.Add("\xe8a", "", uint16(40)) // short, until it is made UTF-8
+	f.Add("\xe8a", "", uint16(40))  // short, until it is made UTF-8
 	f.Add("\x10", "", uint16(5000)) // JSON spells each in six bytes
 	f.Fuzz(func(t *testing.T, text, path string, repeats uint16) {
 		sentinel := errors.New(strings.Repeat(text, min(int(repeats), 1<<17/(len(text)+1))))

@@ -102,18 +102,18 @@ func unlessStopped(ctx context.Context, err error) error {
 type engine struct {
 	Config
 	history.Store
-	process    *instance.Process
-	parcels    *semaphore.Weighted
-	id         string
-	log        *slog.Logger
-	hub        *hub.Hub
-	partitions int
-	registry   *durable.Registry
-	timers     *timers.Store
-	locals     *attempt.Runner
-	notices    *notices.Publisher
-	packer     attempt.Packer
-	localSlots map[string]chan struct{}
+	process     *instance.Process
+	parcels     *semaphore.Weighted
+	id          string
+	log         *slog.Logger
+	hub         *hub.Hub
+	partitions  int
+	registry    *durable.Registry
+	timers      *timers.Store
+	locals      *attempt.Runner
+	notices     *notices.Publisher
+	packer      attempt.Packer
+	localQueues map[string]*localQueue
 
 	cachedBytes atomic.Int64  // of the idle instances of all partitions
 	routed      atomic.Uint64 // the intake is known to be in the inbox up to here
@@ -127,7 +127,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	c.TurnTimeout = cmp.Or(c.TurnTimeout, DefaultTurnTimeout)
 	c.LocalConcurrency = cmp.Or(c.LocalConcurrency, DefaultLocalConcurrency)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, DefaultDrainTimeout)
-	e := &engine{Config: c, id: nuid.Next(), parcels: semaphore.NewWeighted(parcelTurns), localSlots: map[string]chan struct{}{}}
+	e := &engine{Config: c, id: nuid.Next(), parcels: semaphore.NewWeighted(parcelTurns), localQueues: map[string]*localQueue{}}
 	e.log = cmp.Or(c.Logger, slog.Default()).With("hub", c.Hub)
 	if e.registry, err = durable.NewRegistry(e.log, instance.WithBuiltIns(bindings)...); err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	}
 	e.process = &instance.Process{Registry: e.registry, MaxEvents: c.MaxEvents, Log: e.log}
 	for _, name := range e.registry.Activities() {
-		e.localSlots[name] = make(chan struct{}, c.LocalConcurrency)
+		e.localQueues[name] = &localQueue{slots: make(chan struct{}, c.LocalConcurrency)}
 	}
 	if e.hub, err = hub.Open(ctx, nc, c.Hub, hub.Options{Replicas: c.Replicas}); err != nil {
 		return nil, err

@@ -25,6 +25,9 @@ const (
 	// windowBytes bounds the inbox messages of a partition that are in memory; each counts letterBytes extra.
 	windowBytes = 4 << 20
 	letterBytes = 8 << 10
+	// requestBytes bounds the results and claims of a partition that are in memory; each counts perRequest extra.
+	requestBytes = 16 << 20
+	perRequest   = 1 << 10
 	// finishTimeout is how long turns in progress have to finish when a partition is handed over.
 	finishTimeout = 2 * time.Second
 )
@@ -39,6 +42,8 @@ type partition struct {
 	owner     *instance.Owner
 	scheduler *timers.Scheduler
 	instances *cache
+	overflow  overflow
+	requests  *semaphore.Weighted // the bytes of workers' results and claims that are in memory
 
 	reading context.Context // ends when the partition is to be given up
 	working context.Context // ends a little later, once the turns in progress have had their time
@@ -47,7 +52,8 @@ type partition struct {
 
 func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (err error) {
 	p := &partition{engine: e, number: number, floor: floor, window: semaphore.NewWeighted(windowBytes)}
-	p.instances = newCache(p)
+	p.instances, p.requests = newCache(p), semaphore.NewWeighted(requestBytes)
+	p.overflow.queues, p.overflow.begun = map[*localQueue]bool{}, make(chan struct{}, 1)
 	if p.scheduler, err = e.timers.Take(ctx, number); err != nil {
 		return err
 	}
@@ -75,7 +81,7 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (
 	}
 	group.Go(func() error { return p.readInbox(reading) })
 	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
-	group.Go(func() error { return p.wakePinned(reading) })
+	group.Go(func() error { return p.keepWaking(reading) })
 	group.Go(func() error { return p.instances.keepSweeping(reading) })
 	return errors.Join(group.Wait(), context.Cause(ctx))
 }
@@ -138,13 +144,6 @@ func (p *partition) postBounded(ctx context.Context, id string, l *instance.Lett
 	l.Leave = func() { p.window.Release(weight) }
 	p.instances.post(id, l)
 	return nil
-}
-
-// wakePinned gives each pinned instance a turn with this owner and this build.
-func (p *partition) wakePinned(ctx context.Context) error {
-	return p.scheduler.EachPinned(ctx, func(id string) error {
-		return p.postBounded(ctx, id, &instance.Letter{Kind: instance.Wake}, windowBytes/64)
-	})
 }
 
 func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg, verdict mail.Verdict) error {

@@ -18,10 +18,17 @@ func (p *partition) ownerSubject() string { return p.hub.OfPartition(hub.Owner, 
 // serveWorkers takes results and claims straight from workers, with no write in between.
 func (p *partition) serveWorkers() (*nats.Subscription, error) {
 	return p.hub.Conn.QueueSubscribe(p.ownerSubject()+".*", hub.Owner, func(request *nats.Msg) {
+		// With no room, a worker stores its result in the intake, or claims again later.
+		weight := int64(min(len(request.Data)+perRequest, requestBytes))
+		if !p.requests.TryAcquire(weight) {
+			respond(request, attempt.Unavailable)
+			return
+		}
+		l := &instance.Letter{Done: closing(request), Leave: func() { p.requests.Release(weight) }}
 		if strings.HasSuffix(request.Subject, "."+attempt.ResultToken) {
-			p.onResult(request)
+			p.onResult(request, l)
 		} else {
-			p.onClaim(request)
+			p.onClaim(request, l)
 		}
 	})
 }
@@ -42,34 +49,35 @@ func closing(request *nats.Msg) func(bool) {
 
 func (p *partition) owns(id string) bool { return hub.PartitionOf(id, p.partitions) == p.number }
 
-func (p *partition) onResult(request *nats.Msg) {
+func (p *partition) onResult(request *nats.Msg, l *instance.Letter) {
 	result, m, err := mail.ParseResult(request.Data)
 	if err != nil || !p.owns(m.Instance) || m.Object != "" {
-		respond(request, attempt.Unavailable) // the intake, where it goes next, keeps a bad one with its reason
+		instance.Finish(false, l) // the intake, where it goes next, keeps a bad one with its reason
 		return
 	}
 	p.packer.Hear(p.hub.Of(hub.Task, result.Activity), result.Pack)
-	p.instances.post(m.Instance, &instance.Letter{Message: m, Cause: true, Done: closing(request)})
+	l.Message, l.Cause = m, true
+	p.instances.post(m.Instance, l)
 }
 
-func (p *partition) onClaim(request *nats.Msg) {
+func (p *partition) onClaim(request *nats.Msg, l *instance.Letter) {
 	c := &instance.Claim{Respond: func(answer attempt.Answer) { respond(request, answer) }}
 	var err error
 	if c.Claim, err = codec.Unmarshal[attempt.Claim](request.Data); err == nil {
 		c.Run, c.Position, err = events.ParseID(c.Task)
 	}
 	if err != nil || events.CheckInstanceID(c.Instance) != nil || !p.owns(c.Instance) {
-		respond(request, attempt.Unavailable)
+		instance.Finish(false, l)
 		return
 	}
-	l := &instance.Letter{Kind: instance.Claimed, Claim: c, Cause: c.Copy != 0, Done: closing(request)}
+	l.Kind, l.Claim, l.Cause = instance.Claimed, c, c.Copy != 0
 	if c.Running || !c.Redelivered && !c.Resent {
 		p.instances.post(c.Instance, l)
 		return
 	}
 	go func() { // a result for the task may be stored and not yet read
 		if err := p.catchUp(p.reading); err != nil {
-			l.Done(false)
+			instance.Finish(false, l)
 			return
 		}
 		p.instances.post(c.Instance, l)

@@ -3,7 +3,7 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -24,7 +24,7 @@ func (p *partition) Send(ctx context.Context, s *instance.Shipment) error {
 	if err = errors.Join(err, attempt.Abort(p.hub, s.Aborts), p.announce(s)); err != nil {
 		return err
 	}
-	set, cleared := stored(s.Set, p.scheduler.Arm), stored(s.Clear, p.scheduler.Disarm)
+	set, cleared := stored(s.Set, p.scheduler.Arm), stored(s.Clear, func(t timers.Timer) bool { p.scheduler.Disarm(t); return true })
 	var writes []func() error
 	add := func(count int, write func() error) {
 		if count > 0 {
@@ -45,12 +45,10 @@ func (p *partition) Send(ctx context.Context, s *instance.Shipment) error {
 	return group.Wait()
 }
 
-// stored returns the timers that have a record, and hands the brief ones to inMemory.
-func stored(created []*events.Event, inMemory func(timers.Timer)) (recorded []timers.Timer) {
+// stored returns the timers that need a record: all but the brief ones that inMemory takes.
+func stored(created []*events.Event, inMemory func(timers.Timer) bool) (recorded []timers.Timer) {
 	for _, e := range created {
-		if timer := (timers.Timer{ID: replay.RecordID(e), Instance: e.Instance, Name: e.TimerName(), FireAt: e.FireAt}); replay.IsVolatile(e) {
-			inMemory(timer)
-		} else {
+		if timer := (timers.Timer{ID: replay.RecordID(e), Instance: e.Instance, Name: e.TimerName(), FireAt: e.FireAt}); !replay.IsVolatile(e) || !inMemory(timer) {
 			recorded = append(recorded, timer)
 		}
 	}
@@ -59,9 +57,12 @@ func stored(created []*events.Event, inMemory func(timers.Timer)) (recorded []ti
 
 // dispatch starts the local tasks, and returns the messages of the others.
 func (p *partition) dispatch(ctx context.Context, s *instance.Shipment) (msgs []*nats.Msg, err error) {
+	var full []*localQueue
 	for _, task := range s.Tasks {
-		if task.Local && p.localSlots[task.Name] != nil {
-			p.runLocally(task, s.Again)
+		if queue := p.localQueues[task.Name]; task.Local && queue != nil {
+			if !p.runLocally(queue, task, s.Again) && !slices.Contains(full, queue) {
+				full = append(full, queue)
+			}
 			continue
 		}
 		msg := &nats.Msg{Subject: p.hub.Of(hub.Task, task.Name), Header: nats.Header{attempt.OwnerHeader: {p.ownerSubject()}}}
@@ -82,23 +83,7 @@ func (p *partition) dispatch(ctx context.Context, s *instance.Shipment) (msgs []
 		}
 		msgs = append(msgs, msg)
 	}
-	return msgs, nil
-}
-
-// runLocally starts a local activity. If its result finds the partition gone, it goes the way of a worker's.
-func (p *partition) runLocally(task *events.Event, again bool) {
-	p.locals.Start(attempt.Job{
-		Task: task, Owner: p.ownerSubject(), Sent: time.Now(), Resent: again, Slots: p.localSlots[task.Name],
-		Deliver: func(result *mail.Result) bool {
-			m, err := result.Message()
-			if err != nil {
-				return false
-			}
-			recorded := make(chan bool, 1)
-			p.instances.post(task.Instance, &instance.Letter{Message: m, Done: func(ok bool) { recorded <- ok }})
-			return <-recorded
-		},
-	})
+	return msgs, p.leaveForLater(ctx, s.Instance, full)
 }
 
 // post stores messages for other instances, in order.

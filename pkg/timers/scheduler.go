@@ -83,6 +83,9 @@ func (s *Scheduler) Set(ctx context.Context, timers ...Timer) error {
 	for i, e := range entries {
 		// An overdue timer goes in the current slot: its own may be finished with.
 		e.slot = max(slotOf(e.FireAt), slotOf(time.Now()), s.cursor)
+		if len(s.armed)+i >= 2*maxArmed { // firing is far behind, so it waits on disk for a slot that is not loaded
+			e.slot = max(e.slot, s.loaded+1)
+		}
 		msgs[i].Subject = s.bucket.Subject(s.keys.timer(e.slot, e.ID))
 		s.state(e.slot).open++
 	}
@@ -106,11 +109,16 @@ func (s *Scheduler) Set(ctx context.Context, timers ...Timer) error {
 // unstored is the slot of a timer that has no record.
 const unstored slot = 0
 
-// Arm keeps a timer in memory only. The caller must be able to arm it again under another owner.
-func (s *Scheduler) Arm(timer Timer) {
+// Arm keeps a timer in memory only, and the caller must be able to arm it again under another owner. With
+// no room, it returns false.
+func (s *Scheduler) Arm(timer Timer) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.armed) >= maxArmed {
+		return false
+	}
 	s.arm(&entry{Timer: timer, slot: unstored}, 0)
+	return true
 }
 
 // Disarm undoes Arm.
