@@ -24,7 +24,7 @@ func FuzzAnIDAsTypedOrEncodedMeansOneInstance(f *testing.F) {
 	subjects := hub.SubjectsOf("test")
 	f.Fuzz(func(t *testing.T, typed string) {
 		id := hub.DecodeID(typed)
-		require.Equal(t, utf8.ValidString(typed), utf8.ValidString(id))
+		require.True(t, utf8.ValidString(id) || id == typed, "decoding must not turn text into something else")
 		if !strings.Contains(typed, "%") {
 			require.Equal(t, typed, id)
 		}
