@@ -205,6 +205,7 @@ func BenchmarkOpen20000Events(b *testing.B) {
 	_, err := testenv.Call(e, steps, 10_000, client.WithID("long"))
 	require.NoError(b, err)
 	require.Len(b, e.History("long"), 20_002)
+	var answering float64
 	for b.Loop() {
 		b.StopTimer()
 		fresh := open(e, ui.Config{Access: ui.NewAccess(loopback, "", nil)})
@@ -214,7 +215,9 @@ func BenchmarkOpen20000Events(b *testing.B) {
 		})`)
 		b.StopTimer()
 		fresh.sees(".pager", "10,002 rows")
+		answering += fresh.page.MustEval(`() => performance.getEntriesByType('resource').find(r => r.name.includes('/instance?')).duration`).Num()
 		fresh.page.MustClose()
 		b.StartTimer()
 	}
+	b.ReportMetric(answering/float64(b.N), "answer-ms/op")
 }
