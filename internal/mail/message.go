@@ -88,9 +88,13 @@ func (m *Message) Payload() *json.RawMessage {
 	return &m.Data.Input
 }
 
+// maxQueued is the largest payload that a sender puts in the inbox itself. A partition reads in order, so a
+// burst of larger ones would hold up every message behind them. The router has no time to store parcels.
+const maxQueued = 256 << 10
+
 // ToInbox addresses the message to its instance's partition. A large payload is stored as a parcel.
 func (m *Message) ToInbox(ctx context.Context, h *hub.Hub, partitions int) (_ *nats.Msg, err error) {
-	if payload := *m.Payload(); len(payload) > events.MaxInline {
+	if payload := *m.Payload(); len(payload) > events.MaxInline || len(payload) > maxQueued && m.Intake == 0 {
 		m = new(*m)
 		if m.Object, err = h.Parcels.PutParcel(ctx, payload); err != nil {
 			return nil, err

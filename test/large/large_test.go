@@ -66,7 +66,13 @@ func (s *system) client(way string, size, count int) *testproc.Process {
 
 // send returns how long the slowest small instance took meanwhile.
 func (s *system) send(way string, size, count int) time.Duration {
-	slowest, err := time.ParseDuration(strings.TrimSpace(s.client(way, size, count).Expect(0).Out.String()))
+	small := s.client(probe, 0, 0)
+	stop, err := small.StdinPipe()
+	require.NoError(s.t, err)
+	small.Begin().UntilPrinted("ready")
+	s.client(way, size, count).Expect(0)
+	require.NoError(s.t, stop.Close())
+	slowest, err := time.ParseDuration(strings.Fields(small.Expect(0).Out.String())[1])
 	require.NoError(s.t, err)
 	for _, program := range []string{"nats", "orchestrator", "worker"} {
 		assert.NotRegexp(s.t, "(?i)slow consumer|disconnected|dropping", s.processes[program].Printed())

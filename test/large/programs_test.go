@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"strings"
@@ -89,7 +90,7 @@ func serveNATS() {
 	select {}
 }
 
-// runClient sends texts at once, and small instances one after another meanwhile. It prints the slowest of those.
+// runClient sends texts at once, or is the probe.
 func runClient() {
 	flags := flag.NewFlagSet("client", flag.ExitOnError)
 	way, size, count, encrypt := flags.String("way", "", ""), flags.Int("size", 0, ""), flags.Int("count", 1, ""), flags.Bool("encrypt", false, "")
@@ -109,21 +110,39 @@ func runClient() {
 	check(err)
 	c, err := client.Open(context.Background(), nc, hub, options...)
 	check(err)
-	sends, sending := errgroup.WithContext(context.Background())
-	for range *count {
-		sends.Go(func() error { return send(sending, c, *way, *size) })
+	if *way == probe {
+		fmt.Println("ready")
+		slowest, err := probeUntilEOF(c)
+		check(err)
+		fmt.Println(slowest)
+		os.Exit(0)
 	}
-	go func() { _ = sends.Wait() }() // which ends the context
-	var slowest time.Duration
-	for sending.Err() == nil {
-		began := time.Now()
-		check(send(context.Background(), c, byActivity.Name(), 16))
-		slowest = max(slowest, time.Since(began))
-		time.Sleep(50 * time.Millisecond)
+	var sends errgroup.Group
+	for range *count {
+		sends.Go(func() error { return send(context.Background(), c, *way, *size) })
 	}
 	check(sends.Wait())
-	fmt.Println(slowest)
 	os.Exit(0)
+}
+
+const probe = "probe"
+
+// probeUntilEOF runs small instances, one after another, until standard input ends.
+func probeUntilEOF(c *client.Client) (slowest time.Duration, _ error) {
+	ended := make(chan struct{})
+	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(ended) }()
+	for {
+		began := time.Now()
+		if err := send(context.Background(), c, byActivity.Name(), 16); err != nil {
+			return 0, err
+		}
+		slowest = max(slowest, time.Since(began))
+		select {
+		case <-ended:
+			return slowest, nil
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }
 
 func send(ctx context.Context, c *client.Client, way string, size int) error {
