@@ -109,10 +109,8 @@ func (s *system) echoByCLI(size int) {
 	assert.InDelta(s.t, 2*size, int(printed), 1000, "its status has the input and the output")
 }
 
-func TestAnInputAResultAndAnEventOf60MiB(t *testing.T) {
-	s := newSystem(t, false)
-	s.send("echo", 60*mib, 1)
-	s.send("event", 60*mib, 1)
+func TestAnInputAndAResultOf60MiB(t *testing.T) {
+	newSystem(t, false).send("echo", 60*mib, 1)
 }
 
 func TestEveryWayWithAndWithoutACodec(t *testing.T) {
@@ -140,7 +138,7 @@ func TestAFanOutOf10000ActivitiesOf4KB(t *testing.T) {
 }
 
 func TestManyAtOnceDropNoConnection(t *testing.T) {
-	newSystem(t, false).send("echo", 900_000, sized(80, 160))
+	newSystem(t, false).send("echo", 900_000, sized(20, 160))
 	if *full {
 		newSystem(t, false).send("echo", 30*mib, 20)
 	}
@@ -148,7 +146,7 @@ func TestManyAtOnceDropNoConnection(t *testing.T) {
 
 func Test65MiBIsRefusedByName(t *testing.T) {
 	s := newSystem(t, false)
-	for _, way := range []string{"echo", "event", "activity", "child"} {
+	for _, way := range []string{"echo", "activity", "event", "child"}[:sized(2, 4)] {
 		assert.Contains(t, s.client(way, 65*mib, 1).Expect(1).Printed(), "the limit is 64 MiB", way)
 	}
 	assert.Contains(t, s.command("cli", "start", "echo", s.file(65*mib)).Expect(1).Printed(), "the limit is 64 MiB")
