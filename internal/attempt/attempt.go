@@ -111,7 +111,7 @@ func (a *attempt) settle(disposition Disposition) {
 
 func (a *attempt) see() Disposition {
 	answer := Granted
-	if a.Redelivered || a.Resent || a.Doubtful || time.Since(a.Sent) > freshFor || a.aborted.Contains(a.id) || a.isBarred() {
+	if a.MustClaim(time.Now(), a.gates) || a.aborted.Contains(a.id) {
 		answer = a.claim()
 	}
 	switch answer {
@@ -141,11 +141,6 @@ func (a *attempt) forgo() Disposition {
 		_ = a.writeStrikes(0) // tells the next worker that it never began
 	}
 	return GiveBack
-}
-
-// isBarred reports whether the task's breaker has opened, so that its owner may want it back.
-func (a *attempt) isBarred() bool {
-	return a.Task.Gate != nil && !a.Task.Local && a.gates.Holds(events.GateID(a.Task.Name, a.Task.Gate.Key))
 }
 
 func (a *attempt) isCancelled() bool { return errors.Is(context.Cause(a.ctx), durable.ErrCancelled) }

@@ -8,11 +8,27 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
+
+// MustClaim reports whether the task may have been cancelled or run already, or its owner may want it back
+// because its breaker has opened.
+func (j *Job) MustClaim(now time.Time, gates *gate.Views) bool {
+	barred := j.Task.Gate != nil && !j.Task.Local && gates.Holds(events.GateID(j.Task.Name, j.Task.Gate.Key))
+	return j.Redelivered || j.Resent || j.Doubtful || now.Sub(j.Sent) > freshFor || barred
+}
+
+// Claim is a worker's question about the job. With running, it is a renewal.
+func (j *Job) Claim(worker string, now time.Time, running bool) *Claim {
+	return &Claim{
+		Instance: j.Task.Instance, Task: j.Task.ID(), Worker: worker, Copy: j.Copy, AgeMillis: now.Sub(j.Sent).Milliseconds(),
+		Redelivered: j.Redelivered, Resent: j.Resent, Running: running, Sending: cmp.Or(j.Task.Cause, j.Task.Position),
+	}
+}
 
 // claim asks until an owner answers. It gives Unavailable if the process is stopping first.
 func (a *attempt) claim() Answer {
@@ -34,10 +50,7 @@ func (a *attempt) pause(d time.Duration) bool {
 }
 
 func (a *attempt) ask(running bool) Answer {
-	body, err := codec.Marshal(&Claim{
-		Instance: a.Task.Instance, Task: a.id, Worker: a.Runner.id, Copy: a.Copy, AgeMillis: time.Since(a.Sent).Milliseconds(),
-		Redelivered: a.Redelivered, Resent: a.Resent, Running: running, Sending: cmp.Or(a.Task.Cause, a.Task.Position),
-	})
+	body, err := codec.Marshal(a.Claim(a.Runner.id, time.Now(), running))
 	if err != nil {
 		return Unavailable
 	}

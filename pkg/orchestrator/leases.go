@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/durajet/durajet/internal/floor"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/janitor"
@@ -33,8 +34,8 @@ const (
 // work: safety rests on the guard of each turn, so two replicas may briefly both think that they hold one.
 type coordinator struct {
 	*engine
-	duties []*duty  // by lease; nil where this replica has none
-	floors []*floor // by lease; they outlive duties, so that a duty that restarts repeats little
+	duties []*duty        // by lease; nil where this replica has none
+	floors []*floor.Floor // by lease; they outlive duties, so that a duty that restarts repeats little
 	wake   chan struct{}
 }
 
@@ -45,7 +46,7 @@ type duty struct {
 }
 
 func newCoordinator(e *engine) *coordinator {
-	return &coordinator{engine: e, duties: make([]*duty, e.partitions+1), floors: make([]*floor, e.partitions+1), wake: make(chan struct{}, 1)}
+	return &coordinator{engine: e, duties: make([]*duty, e.partitions+1), floors: make([]*floor.Floor, e.partitions+1), wake: make(chan struct{}, 1)}
 }
 
 func (c *coordinator) run(ctx context.Context) error {
@@ -149,8 +150,8 @@ func (c *coordinator) reconcile(ctx context.Context, leaving bool) error {
 
 	for i, before := range table.Leases {
 		lease := &table.Leases[i]
-		if floor := c.floors[i]; floor != nil && floor.value().Cursor > lease.Cursor {
-			lease.Progress = floor.value()
+		if floor := c.floors[i]; floor != nil && floor.Value().Cursor > lease.Cursor {
+			lease.Progress = floor.Value()
 		}
 		if lease.Owner == c.id || !slices.Contains(members, lease.Owner) {
 			if lease.Owner = ""; share[i] == c.id {
@@ -203,7 +204,7 @@ func assign(members []string, leases int) []string {
 
 func (c *coordinator) start(ctx context.Context, lease int, from hub.Progress) {
 	ctx, stop := context.WithCancel(ctx)
-	d, floor := &duty{stop: stop, done: make(chan struct{})}, newFloor(from)
+	d, floor := &duty{stop: stop, done: make(chan struct{})}, floor.New(from)
 	c.duties[lease], c.floors[lease] = d, floor
 	go func() {
 		defer close(d.done)

@@ -11,13 +11,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/floor"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
-	"github.com/durajet/durajet/pkg/events"
-	"github.com/durajet/durajet/pkg/replay"
 	"github.com/durajet/durajet/pkg/timers"
 )
 
@@ -37,7 +36,7 @@ const (
 type partition struct {
 	*engine
 	number    int
-	floor     *floor
+	floor     *floor.Floor
 	window    *semaphore.Weighted
 	owner     *instance.Owner
 	scheduler *timers.Scheduler
@@ -50,7 +49,7 @@ type partition struct {
 	fail    context.CancelCauseFunc
 }
 
-func (e *engine) servePartition(ctx context.Context, number int, floor *floor) (err error) {
+func (e *engine) servePartition(ctx context.Context, number int, floor *floor.Floor) (err error) {
 	p := &partition{engine: e, number: number, floor: floor, window: semaphore.NewWeighted(windowBytes)}
 	p.instances, p.requests = newCache(p), semaphore.NewWeighted(requestBytes)
 	p.overflow.queues, p.overflow.begun = map[*localQueue]bool{}, make(chan struct{}, 1)
@@ -96,43 +95,30 @@ func (p *partition) readInbox(ctx context.Context) (err error) {
 	if p.owner.Backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
 		return err
 	}
-	read := p.floor.value()
-	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), read.Cursor, func(raw *stream.Msg) error {
+	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), p.floor.Value().Cursor, func(raw *stream.Msg) error {
 		m, err := codec.Unmarshal[mail.Message](raw.Data)
 		if err == nil {
 			err = m.Check()
 		}
-		t := &ticket{finished: true}
-		switch {
-		case err != nil:
-			err = p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()})
-		case m.Intake == 0 || m.Intake > read.Routed:
-			t.finished, read.Routed = false, max(read.Routed, m.Intake)
-			err = p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t), len(raw.Data))
-		}
 		if err == nil {
-			read.Cursor = raw.Sequence
-			t.Progress = read
-			p.floor.add(t)
+			return p.floor.Pass(raw.Sequence, m.Intake, func(t *floor.Ticket) error {
+				return p.postBounded(ctx, m.Instance, p.inboxLetter(m, raw, t), len(raw.Data))
+			})
+		}
+		if err = p.reject(ctx, &mail.Message{}, raw, mail.Verdict{Refusal: mail.Invalid, Reason: "malformed inbox message: " + err.Error()}); err == nil {
+			p.floor.Skip(raw.Sequence)
 		}
 		return err
 	})
 }
 
-func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *ticket) *instance.Letter {
-	l := &instance.Letter{Message: m, Inbox: raw.Sequence, At: raw.Time, Cause: true}
-	if m.Intake != 0 {
-		l.At = m.Stored
-	}
-	l.Done = func(ok bool) {
-		if ok && m.Object != "" {
+func (p *partition) inboxLetter(m *mail.Message, raw *stream.Msg, t *floor.Ticket) *instance.Letter {
+	return instance.FromInbox(m, raw.Sequence, raw.Time, func() {
+		if m.Object != "" {
 			_ = p.hub.Parcels.Delete(p.working, m.Object) // or else it is swept later
 		}
-		if ok {
-			p.floor.finish(t)
-		}
-	}
-	return l
+		p.floor.Finish(t)
+	})
 }
 
 // postBounded posts a letter once the window has room for it.
@@ -166,7 +152,7 @@ func (p *partition) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.floor.awaitRead(ctx, last)
+	return p.floor.AwaitRead(ctx, last)
 }
 
 // fire posts timers behind whatever was stored before they were due, so that a deadline cannot overtake
@@ -176,16 +162,9 @@ func (p *partition) fire(ctx context.Context, due []timers.Due) error {
 		return err
 	}
 	for _, timer := range due {
-		run, position := replay.TimerOfRecord(timer.ID)
-		p.instances.post(timer.Instance, &instance.Letter{
-			Message: &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: run, Data: events.Data{Ref: position}},
-			At:      timer.FireAt, Cause: timer.Stored, Leave: timer.Taken,
-			Done: func(ok bool) {
-				if ok {
-					timer.Done()
-				}
-			},
-		})
+		l := instance.FromTimer(timer.Instance, timer.ID, timer.FireAt, timer.Stored, timer.Done)
+		l.Leave = timer.Taken
+		p.instances.post(timer.Instance, l)
 	}
 	return nil
 }

@@ -24,11 +24,20 @@ func (p *partition) serveWorkers() (*nats.Subscription, error) {
 			respond(request, attempt.Unavailable)
 			return
 		}
-		l := &instance.Letter{Done: closing(request), Leave: func() { p.requests.Release(weight) }}
+		read := p.readClaim
 		if strings.HasSuffix(request.Subject, "."+attempt.ResultToken) {
-			p.onResult(request, l)
+			read = p.readResult
+		}
+		l := read(request.Data, func(answer attempt.Answer) { respond(request, answer) })
+		if l == nil {
+			p.requests.Release(weight)
+			respond(request, attempt.Unavailable)
+			return
+		}
+		if l.Leave = func() { p.requests.Release(weight) }; l.Claim != nil {
+			p.postClaim(l)
 		} else {
-			p.onClaim(request, l)
+			p.instances.post(l.Instance, l)
 		}
 	})
 }
@@ -36,51 +45,36 @@ func (p *partition) serveWorkers() (*nats.Subscription, error) {
 // respond may fail unnoticed: a worker that hears nothing asks again.
 func respond(request *nats.Msg, answer attempt.Answer) { _ = request.Respond([]byte(answer)) }
 
-// closing answers a request once its letter is acknowledged, which lets the worker acknowledge the task.
-func closing(request *nats.Msg) func(bool) {
-	return func(ok bool) {
-		if ok {
-			respond(request, attempt.Closed)
-		} else {
-			respond(request, attempt.Unavailable)
-		}
-	}
-}
-
 func (p *partition) owns(id string) bool { return hub.PartitionOf(id, p.partitions) == p.number }
 
-func (p *partition) onResult(request *nats.Msg, l *instance.Letter) {
-	result, m, err := mail.ParseResult(request.Data)
+func (p *partition) readResult(body []byte, respond func(attempt.Answer)) *instance.Letter {
+	result, m, err := mail.ParseResult(body)
 	if err != nil || !p.owns(m.Instance) || m.Object != "" {
-		instance.Finish(false, l) // the intake, where it goes next, keeps a bad one with its reason
-		return
+		return nil // the intake, where it goes next, keeps a bad one with its reason
 	}
 	p.packer.Hear(p.hub.Of(hub.Task, result.Activity), result.Pack)
-	l.Message, l.Cause = m, true
-	p.instances.post(m.Instance, l)
+	return instance.FromWorker(m, respond)
 }
 
-func (p *partition) onClaim(request *nats.Msg, l *instance.Letter) {
-	c := &instance.Claim{Respond: func(answer attempt.Answer) { respond(request, answer) }}
-	var err error
-	if c.Claim, err = codec.Unmarshal[attempt.Claim](request.Data); err == nil {
-		c.Run, c.Position, err = events.ParseID(c.Task)
-	}
+func (p *partition) readClaim(body []byte, respond func(attempt.Answer)) *instance.Letter {
+	c, err := codec.Unmarshal[attempt.Claim](body)
 	if err != nil || events.CheckInstanceID(c.Instance) != nil || !p.owns(c.Instance) {
-		instance.Finish(false, l)
+		return nil
+	}
+	return instance.FromClaim(c, respond)
+}
+
+func (p *partition) postClaim(l *instance.Letter) {
+	if !l.Claim.MayHaveResult() {
+		p.instances.post(l.Claim.Instance, l)
 		return
 	}
-	l.Kind, l.Claim, l.Cause = instance.Claimed, c, c.Copy != 0
-	if c.Running || !c.Redelivered && !c.Resent {
-		p.instances.post(c.Instance, l)
-		return
-	}
-	go func() { // a result for the task may be stored and not yet read
+	go func() {
 		if err := p.catchUp(p.reading); err != nil {
 			instance.Finish(false, l)
 			return
 		}
-		p.instances.post(c.Instance, l)
+		p.instances.post(l.Claim.Instance, l)
 	}()
 }
 

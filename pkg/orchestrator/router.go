@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/durajet/durajet/internal/floor"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/janitor"
 	"github.com/durajet/durajet/internal/mail"
@@ -22,7 +23,7 @@ const (
 
 // route is the duty of one replica at a time: it moves the intake to the inbox, in order, and trims the
 // streams. If it forwards a message twice, the partition drops the second.
-func (e *engine) route(ctx context.Context, floor *floor) error {
+func (e *engine) route(ctx context.Context, floor *floor.Floor) error {
 	group, ctx := errgroup.WithContext(ctx)
 	questions, err := e.hub.Conn.Subscribe(e.hub.Of(hub.Router), func(msg *nats.Msg) { go answerWhenRouted(ctx, floor, msg) })
 	if err != nil {
@@ -33,7 +34,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 	arrivals := make(chan *stream.Msg, routeBatch)
 	group.Go(func() error {
 		defer close(arrivals)
-		return e.hub.Intake.Follow(ctx, e.hub.Of(">"), floor.value().Cursor, func(msg *stream.Msg) error {
+		return e.hub.Intake.Follow(ctx, e.hub.Of(">"), floor.Value().Cursor, func(msg *stream.Msg) error {
 			select {
 			case arrivals <- msg:
 				return nil
@@ -52,7 +53,7 @@ func (e *engine) route(ctx context.Context, floor *floor) error {
 				return err
 			}
 			last := batch[len(batch)-1].Sequence
-			floor.add(&ticket{Progress: hub.Progress{Cursor: last}, finished: true})
+			floor.Skip(last)
 			e.noteRouted(last)
 		}
 		return nil
@@ -88,10 +89,10 @@ func (e *engine) forward(ctx context.Context, batch []*stream.Msg) error {
 	return err
 }
 
-func answerWhenRouted(ctx context.Context, floor *floor, question *nats.Msg) {
+func answerWhenRouted(ctx context.Context, floor *floor.Floor, question *nats.Msg) {
 	ctx, cancel := context.WithTimeout(ctx, routerPatience)
 	defer cancel()
-	if seq, err := strconv.ParseUint(string(question.Data), 10, 64); err == nil && floor.awaitRead(ctx, seq) == nil {
+	if seq, err := strconv.ParseUint(string(question.Data), 10, 64); err == nil && floor.AwaitRead(ctx, seq) == nil {
 		_ = question.Respond(nil) // the asker asks again
 	}
 }
