@@ -4,6 +4,8 @@ package watchdog
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/durajet/durajet/internal/instance"
@@ -13,6 +15,16 @@ import (
 // ticks is how many parts the turn timeout is counted in. A process that was frozen sees one
 // tick, not a timeout.
 const ticks = 10
+
+// slow counts the turns of this process that have run for a tick. When they outnumber the cores, as they do with
+// a burst of large payloads, each gets only a share of the time, and so up to maxStretch times as long.
+var slow atomic.Int64
+
+const maxStretch = 10
+
+func share() float64 {
+	return max(1.0/maxStretch, min(1, float64(runtime.GOMAXPROCS(0))/float64(slow.Load())))
+}
 
 // Dog gives up on code that runs for Timeout without waiting. Go starts a goroutine.
 type Dog struct {
@@ -35,7 +47,13 @@ func (d Dog) Guard(ctx context.Context, watch *replay.Watch, code func()) error 
 
 	ticker := time.NewTicker(max(d.Timeout/ticks, time.Millisecond))
 	defer ticker.Stop()
-	for progress, stalls := watch.Progress(), 0; stalls < ticks; {
+	counted := false
+	defer func() {
+		if counted {
+			slow.Add(-1)
+		}
+	}()
+	for progress, stalls := watch.Progress(), 0.0; stalls < ticks; {
 		select {
 		case normally := <-returned:
 			if !normally {
@@ -43,7 +61,11 @@ func (d Dog) Guard(ctx context.Context, watch *replay.Watch, code func()) error 
 			}
 			return nil
 		case <-ticker.C:
-			if stalls++; watch.Progress() != progress {
+			if !counted {
+				counted = true
+				slow.Add(1)
+			}
+			if stalls += share(); watch.Progress() != progress {
 				progress, stalls = watch.Progress(), 1
 			}
 		case <-ctx.Done():
