@@ -17,6 +17,8 @@ x-role: &role
     NATS_URL: nats://nats-1:4222,nats://nats-2:4222,nats://nats-3:4222
     DURAJET_REPLICAS: 3
     DURAJET_LOG_LEVEL: ${DURAJET_LOG_LEVEL:-info}
+    OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+    OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
   # Not service_healthy: a role must be able to start while one server is down, and it waits for a quorum itself.
   depends_on: [nats-1, nats-2, nats-3]
   restart: unless-stopped

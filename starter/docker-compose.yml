@@ -4,6 +4,8 @@ x-role: &role
   environment:
     NATS_URL: nats://nats:4222
     DURAJET_LOG_LEVEL: ${DURAJET_LOG_LEVEL:-info}
+    OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+    OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
   depends_on:
     nats:
       condition: service_healthy

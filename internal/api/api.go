@@ -16,6 +16,7 @@ import (
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/traceparent"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -61,7 +62,7 @@ func handler(ctx context.Context, prefix string, answer endpoint) micro.HandlerF
 		busy <- struct{}{}
 		go func() {
 			defer func() { <-busy }()
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(inTraceOf(ctx, request), patience)
 			defer cancel()
 			body, err := answer(ctx, hub.DecodeID(strings.TrimPrefix(request.Subject(), prefix)), request.Data())
 			if err == nil {
@@ -72,6 +73,16 @@ func handler(ctx context.Context, prefix string, answer endpoint) micro.HandlerF
 			}
 		}()
 	}
+}
+
+// inTraceOf takes the request's traceparent, however its name is spelt.
+func inTraceOf(ctx context.Context, request micro.Request) context.Context {
+	for name := range request.Headers() {
+		if strings.EqualFold(name, traceparent.Header) {
+			return traceparent.Into(ctx, request.Headers().Get(name))
+		}
+	}
+	return ctx
 }
 
 // errBadRequest is the error of a request that was not passed on.

@@ -19,7 +19,7 @@ import (
 )
 
 // run runs the activity. With no result, the disposition says why there is none.
-func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
+func (a *attempt) run(begun bool) (result *mail.Result, _ Disposition) {
 	// An attempt that began in time and lost its worker goes on, so that a dead worker is no failure.
 	if !begun && !a.Task.StartBy.IsZero() && time.Now().After(a.Task.StartBy) {
 		return a.failed(durable.ErrTooLate), Acknowledge
@@ -40,6 +40,8 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	a.progress.attempt = a
 	defer a.progress.over.Store(true)
 	ctx := activity.WithProgress(activity.WithInfo(a.ctx, activity.AttemptOf(a.Task)), &a.progress)
+	ctx, ended := a.observe(ctx)
+	defer func() { ended(result) }()
 	var timedOut <-chan time.Time
 	if limit := time.Duration(a.Task.Timeout); limit > 0 {
 		var cancel context.CancelFunc
@@ -52,7 +54,6 @@ func (a *attempt) run(begun bool) (*mail.Result, Disposition) {
 	a.started = true
 	go a.call(ctx, input, results)
 
-	var result *mail.Result
 	select {
 	case result = <-results:
 	case <-timedOut:

@@ -34,6 +34,7 @@ type Runner struct {
 	gates           *gate.Views
 	aborted         *lru.Cache[string, struct{}]
 	ward            ward
+	observers       []Observer
 
 	mu     sync.Mutex
 	active map[string]*attempt // by task id
@@ -41,9 +42,9 @@ type Runner struct {
 }
 
 // NewRunner returns a runner, which must be drained. It keeps gates up to date.
-func NewRunner(h *hub.Hub, registry *durable.Registry, gates *gate.Views, log *slog.Logger) (*Runner, error) {
+func NewRunner(h *hub.Hub, registry *durable.Registry, gates *gate.Views, log *slog.Logger, observers ...Observer) (*Runner, error) {
 	r := &Runner{hub: h, registry: registry, gates: gates, log: log, id: nuid.Next(), active: map[string]*attempt{}, ward: newWard()}
-	r.idle = sync.NewCond(&r.mu)
+	r.idle, r.observers = sync.NewCond(&r.mu), observers
 	var err error
 	if r.aborted, err = lru.New[string, struct{}](recentAborts); err != nil {
 		return nil, err

@@ -66,6 +66,7 @@ type dev struct {
 func (d *dev) run(ctx context.Context, out output) error {
 	log := service.NewLogger(out.stderr, "text", slog.LevelInfo)
 	slog.SetDefault(log)
+	defer service.ExportTraces("durajet-dev", log)()
 
 	// NATS would find its port taken only after it had made and loaded the data directory.
 	trial, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", d.port))

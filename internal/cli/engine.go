@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -34,10 +35,10 @@ func runRoles(ctx context.Context, url, hub string, retention time.Duration, bin
 	}
 	roles, ctx := errgroup.WithContext(ctx)
 	roles.Go(func() error {
-		return orchestrator.Config{Hub: hub, Retention: retention, DrainTimeout: localDrain, Logger: log, Ready: roleReady}.Run(ctx, nc, bindings...)
+		return orchestrator.Config{Hub: hub, Retention: retention, DrainTimeout: localDrain, Logger: log, Metrics: prometheus.DefaultRegisterer, Ready: roleReady}.Run(ctx, nc, bindings...)
 	})
 	roles.Go(func() error {
-		return worker.Config{Hub: hub, DrainTimeout: localDrain, Logger: log, Ready: roleReady}.Run(ctx, nc, bindings...)
+		return worker.Config{Hub: hub, DrainTimeout: localDrain, Logger: log, Metrics: prometheus.DefaultRegisterer, Ready: roleReady}.Run(ctx, nc, bindings...)
 	})
 	return roles.Wait()
 }

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/traceparent"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -41,7 +43,7 @@ func startCommand() *cobra.Command {
 		return withHub(cmd, func(ctx context.Context, c *client.Client, out output) error {
 			limited, cancel := timeout.limit(ctx)
 			defer cancel()
-			run, err := c.StartJSON(limited, args[0], input, options...)
+			run, err := c.StartJSON(traceparent.Into(limited, os.Getenv("TRACEPARENT")), args[0], input, options...)
 			if err != nil {
 				return err
 			}

@@ -8,11 +8,13 @@ import (
 	"net/http"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/metrics"
 	"github.com/durajet/durajet/internal/service"
 	"github.com/durajet/durajet/internal/ui"
 )
@@ -71,15 +73,20 @@ func runUI(ctx context.Context, settings, pageSettings *config.Settings, out out
 // webPage is the address of the page. It is taken first, so that a command whose port is in use does nothing else.
 type webPage struct {
 	net.Listener
-	access ui.Access
+	access  ui.Access
+	metrics *metrics.Set
 }
 
 func listenForPage(settings *config.Settings) (*webPage, error) {
+	set, err := metrics.On(prometheus.DefaultRegisterer)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", settings.UI)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --ui", err)
 	}
-	return &webPage{listener, ui.NewAccess(listener.Addr(), settings.UIToken, settings.UIHosts)}, nil
+	return &webPage{listener, ui.NewAccess(listener.Addr(), settings.UIToken, settings.UIHosts), set}, nil
 }
 
 // serve serves the page, and keeps the index that its lists come from.
@@ -90,13 +97,17 @@ func (p *webPage) serve(ctx context.Context, nc *nats.Conn, shown ui.Config, log
 	}
 	stopIndex := hostIndex(ctx, nc, log, only...)
 	shown.Access = p.access
-	page := ui.New(nc, shown) // page.Handle adds a route behind its guards
+	page := ui.New(nc, shown)
+	page.Handle("GET /metrics", metrics.Handler())
+	stopSurvey, stopWatch := p.metrics.Hubs(nc, only...), p.metrics.Connection("ui", nc)
 	routes := http.NewServeMux()
 	routes.Handle("/", page)
 	service.HandleHealth(routes, func() bool { return ready() && ctx.Err() == nil })
 	stopHTTP := service.ServeHTTP(p, routes)
 	return func() {
 		stopHTTP()
+		stopSurvey()
+		stopWatch()
 		stopIndex()
 	}
 }

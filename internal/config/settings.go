@@ -98,7 +98,7 @@ func table(s *Settings) []setting {
 		{"payload-keys", "", all, anyText(&s.PayloadKeys), "`file` of keys that encrypt payloads, the newest first"},
 
 		{"config", "", roles, anyText(&s.File), "YAML `file` of settings, in place of the role's file in configs/"},
-		{"health", "", roles, listenAddress(&s.Health), "`address` on which to serve GET /healthz, such as 127.0.0.1:8080"},
+		{"health", "", roles, listenAddress(&s.Health), "`address` on which to serve GET /healthz and /metrics, such as 127.0.0.1:8080"},
 		{"log-level", "info", roles, logLevel(&s.LogLevel), "`level`: debug, info, warn or error"},
 		{"log-format", "text", roles, oneOf(&s.LogFormat, "text", "json"), "`format`: text or json"},
 		{"replicas", "0", roles, count(&s.Replicas, 0, 5), "`number` of NATS servers that keep a new hub; 0 is 3 on a cluster, else 1"},

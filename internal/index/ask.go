@@ -12,6 +12,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/pkg/events"
 )
 
 const (
@@ -106,6 +107,14 @@ func findSome(ctx context.Context, h *hub.Hub, filter Filter) (*Page, error) {
 		return nil, err
 	}
 	return m.search(q, unread), nil
+}
+
+// Counts returns how many instances are in each phase, or nil if no host has that at hand.
+func Counts(ctx context.Context, h *hub.Hub) map[events.Phase]int {
+	if overview := ask(ctx, h, request{}).Overview; overview != nil {
+		return overview.Counts
+	}
+	return nil
 }
 
 // Survey returns the overview of a hub.

@@ -4,16 +4,21 @@ package index_test
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/bench"
 	"github.com/durajet/durajet/internal/load"
+	"github.com/durajet/durajet/internal/metrics"
 	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/orchestrator"
@@ -43,10 +48,56 @@ func BenchmarkSeq5(b *testing.B) {
 				stop()
 				without.run(e)
 			}
-			b.ReportMetric(without.rate(), "alone/s")
-			b.ReportMetric(100*with.rate()/without.rate(), "%kept")
-			b.ReportMetric(100*(with.cpuEach()/without.cpuEach()-1), "%more-cpu")
+			with.compare(b, &without)
 		})
+	}
+}
+
+// BenchmarkSeq5Watched is the same for metrics, a scrape each second and a page. The roles start anew for each spell.
+func BenchmarkSeq5Watched(b *testing.B) {
+	e := patient(b)
+	var without, with spells
+	run := func(into *spells, registerer prometheus.Registerer) {
+		defer e.Orchestrator(orchestrator.Config{Metrics: registerer}, bench.Bindings()...).Stop()
+		defer e.Worker(worker.Config{Metrics: registerer}, bench.Bindings()...).Stop()
+		into.run(e)
+	}
+	run(new(spells), nil)
+	for b.Loop() {
+		run(&without, nil)
+		registry := prometheus.NewRegistry()
+		stopBrowsing, stopScraping := browse(e), scrape(e, registry)
+		run(&with, registry)
+		run(&with, registry)
+		stopScraping()
+		stopBrowsing()
+		run(&without, nil)
+	}
+	with.compare(b, &without)
+}
+
+// scrape asks every second for the metrics of the roles and of the page.
+func scrape(e *testenv.Env, registry *prometheus.Registry) (stop func()) {
+	set, err := metrics.On(registry)
+	require.NoError(e.T, err)
+	set.Hubs(e.Conn)
+	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return everySecond(e, func() {
+		assert.HTTPBodyContains(e.T, handler.ServeHTTP, http.MethodGet, "/metrics", nil, "durajet_hub_up")
+	})
+}
+
+func everySecond(e *testenv.Env, do func()) (stop func()) {
+	ctx, cancel := context.WithCancel(e.Ctx)
+	var doing sync.WaitGroup
+	doing.Go(func() {
+		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
+			do()
+		}
+	})
+	return func() {
+		cancel()
+		doing.Wait()
 	}
 }
 
@@ -55,6 +106,12 @@ type spells struct{ workflows, seconds, cpu float64 }
 
 func (s *spells) rate() float64    { return s.workflows / s.seconds }
 func (s *spells) cpuEach() float64 { return s.cpu / s.workflows }
+
+func (s *spells) compare(b *testing.B, without *spells) {
+	b.ReportMetric(without.rate(), "alone/s")
+	b.ReportMetric(100*s.rate()/without.rate(), "%kept")
+	b.ReportMetric(100*(s.cpuEach()/without.cpuEach()-1), "%more-cpu")
+}
 
 func (s *spells) run(e *testenv.Env) {
 	before := cpuSeconds(e)
@@ -78,17 +135,12 @@ func builtHost(e *testenv.Env) (stop func()) {
 // browse asks for a page and an overview every second.
 func browse(e *testenv.Env) (stop func()) {
 	stopHost := builtHost(e)
-	ctx, cancel := context.WithCancel(e.Ctx)
-	var browsing sync.WaitGroup
-	browsing.Go(func() {
-		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
-			pageOf(e, client.Filter{})
-			overview(e)
-		}
+	stopAsking := everySecond(e, func() {
+		pageOf(e, client.Filter{})
+		overview(e)
 	})
 	return func() {
-		cancel()
-		browsing.Wait()
+		stopAsking()
 		stopHost()
 	}
 }

@@ -83,9 +83,7 @@ func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
 	if sent < longHistory && state.Length >= longHistory {
 		i.Log.Warn("a history is long; consider continue-as-new", "instance", i.id, "events", state.Length)
 	}
-	if i.Observe != nil {
-		i.Observe(state, turn)
-	}
+	i.observe(t, turn, sent)
 	if state.Started.Name == events.GateName {
 		return i.announceGate(ctx, state)
 	}

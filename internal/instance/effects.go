@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/durajet/durajet/internal/gate"
@@ -14,6 +15,8 @@ type Shipment struct {
 	Instance string
 	// Again says that they may have been sent before.
 	Again bool
+	// Trace is the traceparent of its tasks and children, if the instance has one.
+	Trace string
 
 	Tasks      []*events.Event
 	Aborts     []string        // ids of tasks
@@ -31,7 +34,7 @@ func (i *Instance) send(ctx context.Context, state *replay.State, effects []repl
 	if len(effects) == 0 {
 		return nil
 	}
-	s := &Shipment{Instance: i.id, Again: again, Starter: i.starter}
+	s := &Shipment{Instance: i.id, Again: again, Trace: cmp.Or(i.span, state.Started.Trace), Starter: i.starter}
 	for _, effect := range effects {
 		if effect.Passage != nil {
 			i.packSignal(s, effect)
@@ -57,6 +60,7 @@ func (s *Shipment) pack(state *replay.State, effect replay.Effect) {
 		s.Clear = append(s.Clear, e)
 	case replay.StartChild:
 		start := mail.Of(state.ChildStart(e))
+		start.Data.Trace = s.Trace
 		if start.Generated = !s.Again && e.Child == e.ID(); e.Detached {
 			start.From = replay.Sender(e)
 		}

@@ -71,7 +71,9 @@ type Process struct {
 	MaxEvents int
 	Log       *slog.Logger
 	// Observe, if set, sees each turn once it is stored. It must be quick, and keep nothing that it is given.
-	Observe func(state *replay.State, turn []*events.Event)
+	Observe func(Stored)
+	// Trace, if set, also sees those of an instance with a traceparent. It returns the traceparent of their effects.
+	Trace func(Stored) string
 
 	// Gates is what the process has heard of breakers. Its host hands it the notices of other processes.
 	Gates gate.Views

@@ -28,6 +28,7 @@ type Instance struct {
 	guessed  bool // the history was taken to be empty without a read
 
 	starter string // reply token of the client that started the instance in this owner's memory
+	span    string // traceparent of the turn in progress, once it is stored
 
 	recovery
 	parking
@@ -53,6 +54,7 @@ func (i *Instance) Troubled() bool { return i.troubled }
 func (i *Instance) Continuing() bool { return i.machine != nil && i.machine.Continuing() }
 
 func (i *Instance) takeTurn(ctx context.Context, letters []*Letter) ([]*Letter, error) {
+	began := i.Host.Now()
 	letters, confirmed, err := i.prepare(ctx, i.unpark(letters))
 	if errors.Is(err, history.ErrUnreadable) {
 		return i.refuseAll(ctx, letters, err)
@@ -77,6 +79,7 @@ func (i *Instance) takeTurn(ctx context.Context, letters []*Letter) ([]*Letter, 
 			return letters, err
 		}
 	}
+	t.began, i.span = began, ""
 	if err := i.carryOut(ctx, t); err != nil {
 		return letters, err
 	}

@@ -58,6 +58,7 @@ func (t *turn) takeStart(l *Letter) bool {
 		inputs = appendNew(inputs, event)
 		t.accept(early, accepted)
 	}
+	t.starts = true
 	t.begin(append(inputs, own...))
 	return t.accept(l, accepted)
 }

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -24,6 +25,10 @@ type turn struct {
 	stuck      *events.Block // if set, no code is run
 	purgedRuns []string
 	roomToPark bool
+
+	began        time.Time // these three are for Stored
+	starts       bool
+	statusBefore json.RawMessage
 
 	machine      *replay.Machine
 	mark         uint64 // see history.Turn.Inbox
@@ -61,7 +66,7 @@ func (t *turn) over() bool {
 
 func (t *turn) run(letters []*Letter) {
 	if t.machine != nil {
-		t.storedLength = t.machine.Length
+		t.storedLength, t.statusBefore = t.machine.Length, t.machine.CustomStatus
 		t.refuseCode()
 		if t.machine.Continuing() {
 			t.opening = t.machine.NextRun()

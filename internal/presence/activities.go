@@ -21,24 +21,42 @@ type Activity struct {
 	Served  bool   `json:"served"`  // a worker answers a ping, or is asking for tasks
 }
 
+// Queue is an Activity, and where its backlog begins.
+type Queue struct {
+	Activity
+	HasConsumer bool   // it has had a worker
+	Delivered   uint64 // the sequence up to which its messages have been taken
+}
+
 // Activities returns, by name, the activities that have tasks or have ever had a worker.
 func Activities(ctx context.Context, h *hub.Hub, workers []Worker) ([]Activity, error) {
+	queues, err := Queues(ctx, h, workers)
+	activities := make([]Activity, len(queues))
+	for i, q := range queues {
+		activities[i] = q.Activity
+	}
+	return activities, err
+}
+
+// Queues returns the queues of those activities.
+func Queues(ctx context.Context, h *hub.Hub, workers []Worker) ([]Queue, error) {
 	tasks, err := h.Tasks.Info(ctx, jetstream.WithSubjectFilter(h.Of(hub.Task, "*")))
 	if err != nil {
 		return nil, err
 	}
-	byName := map[string]Activity{}
+	byName := map[string]Queue{}
 	for subject, count := range tasks.State.Subjects { // with no consumer, none has been taken
 		_, name := h.Split(subject)
-		byName[name] = Activity{Name: name, Queued: int(count)}
+		byName[name] = Queue{Activity: Activity{Name: name, Queued: int(count)}}
 	}
 	consumers := h.Tasks.ListConsumers(ctx)
 	for c := range consumers.Info() {
 		if c.Config.FilterSubject == h.Of(hub.Task, c.Name) {
-			byName[c.Name] = Activity{Name: c.Name, Queued: int(c.NumPending), Running: c.NumAckPending, Served: c.NumWaiting > 0}
+			activity := Activity{Name: c.Name, Queued: int(c.NumPending), Running: c.NumAckPending, Served: c.NumWaiting > 0}
+			byName[c.Name] = Queue{activity, true, c.Delivered.Stream}
 		}
 	}
-	activities := make([]Activity, 0, len(byName))
+	activities := make([]Queue, 0, len(byName))
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		activity := byName[name]
 		for _, worker := range workers {

@@ -13,15 +13,23 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/metrics"
 )
 
 // serve runs a role until ctx ends, which is no error at any stage.
 func serve(ctx context.Context, program config.Program, settings *config.Settings, role Role) error {
 	var serving atomic.Pointer[nats.Conn] // nil until the role is ready
+	defer ExportTraces("durajet-"+string(program), slog.Default())()
+	set, err := metrics.On(Metrics(settings))
+	if err != nil {
+		return err
+	}
+	defer set.Connection(string(program), nil)()
 	if settings.Health != "" {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Health)
 		if err != nil {
@@ -32,6 +40,7 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 			nc := serving.Load()
 			return nc != nil && nc.IsConnected() && ctx.Err() == nil
 		})
+		routes.Handle("GET /metrics", metrics.Handler())
 		defer ServeHTTP(listener, routes)()
 		slog.Info("serving health checks", "address", listener.Addr().String())
 	}
@@ -59,6 +68,14 @@ func serve(ctx context.Context, program config.Program, settings *config.Setting
 		return nil
 	}
 	return err
+}
+
+// Metrics is where a role keeps its metrics. With no address to serve them on, it keeps none.
+func Metrics(settings *config.Settings) prometheus.Registerer {
+	if settings.Health == "" {
+		return nil
+	}
+	return prometheus.DefaultRegisterer
 }
 
 // IsStartingUp recognises a cluster that is not whole yet, and a server that went away as the role began.

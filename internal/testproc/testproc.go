@@ -51,7 +51,7 @@ func Command(t testing.TB, program string, args ...string) *Process {
 // Environment leaves out the developer's own settings, which could point a process at their server.
 func Environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "DURAJET_") || strings.HasPrefix(entry, "NATS_")
+		return strings.HasPrefix(entry, "DURAJET_") || strings.HasPrefix(entry, "NATS_") || strings.HasPrefix(entry, "OTEL_")
 	})
 }
 

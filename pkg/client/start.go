@@ -11,6 +11,7 @@ import (
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/traceparent"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -26,7 +27,7 @@ type Run[Out any] struct {
 	firstRun string  // empty if any run of the id will do
 }
 
-// Start starts an orchestration.
+// Start starts an orchestration. If ctx has an OpenTelemetry span, the instance joins its trace.
 func Start[In, Out any](ctx context.Context, c *Client, o durable.Orchestration[In, Out], input In, options ...StartOption) (*Run[Out], error) {
 	payload, err := events.EncodePayload(input)
 	if err != nil {
@@ -65,6 +66,9 @@ func start[Out any](ctx context.Context, c *Client, data events.Data, options []
 		return nil, err
 	}
 	return intercept(ctx, c, Call{"Start", s.Instance, data.Name}, func(ctx context.Context) (*Run[Out], error) {
+		if !events.IsReserved(data.Name) { // a schedule's ticks are no part of the request that saved it
+			s.Data.Trace = traceparent.Of(ctx)
+		}
 		run, err := sendStart[Out](ctx, c, s.Message)
 		if err != nil {
 			return nil, fmt.Errorf("start %s: %w", data.Name, err)

@@ -34,6 +34,14 @@ func (p *partition) Guard(ctx context.Context, watch *replay.Watch, code func())
 	return watchdog.Dog{Timeout: p.TurnTimeout, Go: spawn.Go}.Guard(ctx, watch, code)
 }
 
+func (p *partition) LoadAny(ctx context.Context, id string) (*history.Run, error) {
+	run, err := p.Store.LoadAny(ctx, id)
+	if run != nil {
+		p.meters.Loaded()
+	}
+	return run, err
+}
+
 // Append stores a turn. A run that it replaces gives its notices first.
 func (p *partition) Append(ctx context.Context, id string, head history.Head, turn history.Turn, batch []*events.Event, newRun bool) (history.Head, error) {
 	if newRun {
@@ -55,6 +63,7 @@ func (p *partition) Refuse(ctx context.Context, refused []instance.Decision) err
 	var rejections []*nats.Msg
 	for _, r := range refused {
 		raw := &stream.Msg{Subject: r.Subject(p.hub.Subjects), Sequence: r.Inbox, Data: r.Body(), Time: r.At}
+		p.meters.Refused(r.Verdict.Refusal)
 		rejection, err := mail.Refuse(ctx, p.hub, r.Message, raw, r.Verdict)
 		if err != nil {
 			return err

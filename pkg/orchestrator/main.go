@@ -19,7 +19,7 @@ func Main(hub string, bindings ...durable.Binding) {
 		return Config{
 			Hub: s.Hub, Partitions: s.Partitions, Replicas: s.Replicas, CacheBytes: s.CacheMB << 20,
 			TurnTimeout: s.TurnTimeout, MaxEvents: s.MaxEvents, LocalConcurrency: s.LocalConcurrency,
-			DrainTimeout: s.DrainTimeout, Retention: s.Retention, Ready: ready,
+			DrainTimeout: s.DrainTimeout, Retention: s.Retention, Metrics: service.Metrics(s), Ready: ready,
 		}.Run(ctx, nc, service.WithCodec(s, bindings)...)
 	}, deployCheck(bindings))
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/api"
@@ -21,7 +23,9 @@ import (
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
+	"github.com/durajet/durajet/internal/metrics"
 	"github.com/durajet/durajet/internal/notices"
+	"github.com/durajet/durajet/internal/tracing"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
@@ -65,6 +69,10 @@ type Config struct {
 	Build string
 	// Logger takes the engine's log and the orchestrations'. Nil means slog.Default.
 	Logger *slog.Logger
+	// Metrics, if set, takes the metrics of docs/monitoring.md. Several roles can share one.
+	Metrics prometheus.Registerer
+	// Traces makes the spans of instances that were started with a traceparent. Nil means the global provider.
+	Traces trace.TracerProvider
 	// Ready, if set, is called once the orchestrator has joined its hub.
 	Ready func()
 }
@@ -83,6 +91,7 @@ func (c Config) Run(ctx context.Context, nc *nats.Conn, bindings ...durable.Bind
 		return unlessStopped(ctx, err)
 	}
 	defer e.locals.Drain(e.DrainTimeout)
+	defer e.meters.Report(e.cachedBytes.Load, e.CacheBytes)()
 	stopAPI, err := api.Serve(ctx, nc, c.Hub)
 	if err != nil {
 		return unlessStopped(ctx, err)
@@ -112,6 +121,7 @@ type engine struct {
 	timers      *timers.Store
 	locals      *attempt.Runner
 	notices     *notices.Publisher
+	meters      *metrics.Orchestrator
 	packer      attempt.Packer
 	localQueues map[string]*localQueue
 
@@ -156,7 +166,14 @@ func newEngine(ctx context.Context, c Config, nc *nats.Conn, bindings []durable.
 	if e.timers, err = timers.Open(ctx, e.hub.JS, e.hub.TimerBucket()); err != nil {
 		return nil, err
 	}
-	e.locals, err = attempt.NewRunner(e.hub, e.registry, &e.process.Gates, e.log)
+	set, err := metrics.On(c.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	tracer := tracing.New(c.Traces, c.Hub)
+	e.meters = set.Orchestrator(e.hub, e.registry)
+	e.process.Observe, e.process.Trace = e.meters.Turn, tracer.Turn
+	e.locals, err = attempt.NewRunner(e.hub, e.registry, &e.process.Gates, e.log, tracer.Attempt, set.Attempts(c.Hub, e.registry.Activities()))
 	return e, err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/metrics"
 	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/pkg/timers"
@@ -41,6 +42,7 @@ type partition struct {
 	owner     *instance.Owner
 	scheduler *timers.Scheduler
 	instances *cache
+	census    *metrics.Census
 	overflow  overflow
 	requests  *semaphore.Weighted // the bytes of workers' results and claims that are in memory
 
@@ -57,6 +59,9 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor.Fl
 		return err
 	}
 	p.owner = &instance.Owner{Process: e.process, Host: p, Epoch: p.scheduler.Epoch(), Since: time.Now()}
+	var released func()
+	p.census, released = e.meters.Partition()
+	defer released()
 	ctx, p.fail = context.WithCancelCause(ctx)
 	defer p.fail(nil)
 	group, reading := errgroup.WithContext(ctx)
@@ -133,6 +138,7 @@ func (p *partition) postBounded(ctx context.Context, id string, l *instance.Lett
 }
 
 func (p *partition) reject(ctx context.Context, m *mail.Message, raw *stream.Msg, verdict mail.Verdict) error {
+	p.meters.Refused(verdict.Refusal)
 	msg, err := mail.Refuse(ctx, p.hub, m, raw, verdict)
 	if msg != nil && err == nil {
 		_, err = p.hub.Rejected.Write(ctx, msg)

@@ -76,6 +76,7 @@ func (e *engine) forward(ctx context.Context, batch []*stream.Msg) error {
 			forwarded = append(forwarded, msg)
 			continue
 		}
+		e.meters.Refused(mail.Invalid)
 		if msg, err = mail.Refuse(ctx, e.hub, m, raw, mail.Verdict{Refusal: mail.Invalid, Reason: err.Error()}); err != nil {
 			return err
 		} else if msg != nil {

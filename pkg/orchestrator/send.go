@@ -59,6 +59,10 @@ func stored(created []*events.Event, inMemory func(timers.Timer) bool) (recorded
 func (p *partition) dispatch(ctx context.Context, s *instance.Shipment) (msgs []*nats.Msg, err error) {
 	var full []*localQueue
 	for _, task := range s.Tasks {
+		if s.Trace != "" {
+			task = new(*task)
+			task.Trace = s.Trace
+		}
 		if queue := p.localQueues[task.Name]; task.Local && queue != nil {
 			if !p.runLocally(queue, task, s.Again) && !slices.Contains(full, queue) {
 				full = append(full, queue)

@@ -26,6 +26,7 @@ func (p *partition) serve(i *resident) {
 		}
 		var err error
 		if letters, err = i.Turn(p.working, letters); err == nil {
+			p.census.Note(i.id, i.Instance)
 			backoff = firstBackoff
 			continue
 		}

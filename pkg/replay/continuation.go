@@ -19,7 +19,7 @@ func (s *State) NextRun() []*events.Event {
 		Data: events.Data{
 			Name: s.Started.Name, Version: cmp.Or(s.Ended.Version, s.Started.Version), Input: s.Ended.Input,
 			Parent: s.Parent, Key: s.Started.Key, Tags: s.Started.Tags, Trace: s.Started.Trace, CustomStatus: s.CustomStatus,
-			Lineage: &events.Lineage{FirstRun: s.FirstRun(), CreatedAt: s.createdAt(), Keys: s.keys, Carried: len(s.Ended.Carried)},
+			Lineage: &events.Lineage{FirstRun: s.FirstRun(), CreatedAt: s.CreatedAt(), Keys: s.keys, Carried: len(s.Ended.Carried)},
 		},
 	}}
 	for _, raised := range s.Ended.Carried {

@@ -222,7 +222,8 @@ func (s *State) Starts() []string {
 	return slices.Compact([]string{s.FirstRun(), childRun(s.Parent.Run, s.Parent.Position)})
 }
 
-func (s *State) createdAt() time.Time {
+// CreatedAt is the time of the first turn of the first run.
+func (s *State) CreatedAt() time.Time {
 	if s.Started.Lineage != nil {
 		return s.Started.Lineage.CreatedAt
 	}

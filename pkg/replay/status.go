@@ -42,7 +42,7 @@ func (s *State) Status() *events.Status {
 		ID: s.Started.Instance, Name: s.Started.Name, Version: s.Started.Version, Phase: s.Phase(), Input: s.Started.Input,
 		Tags: s.Started.Tags, CustomStatus: s.CustomStatus,
 		WaitingOn: []events.Wait{}, Unread: s.Events.Unread, Run: s.Started.Run, FirstRun: s.FirstRun(),
-		Events: s.Length, CreatedAt: s.createdAt(), UpdatedAt: s.Clock,
+		Events: s.Length, CreatedAt: s.CreatedAt(), UpdatedAt: s.Clock,
 	}
 	if s.Parent != nil {
 		status.Parent = s.Parent.Instance

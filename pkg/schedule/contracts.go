@@ -48,6 +48,7 @@ type Summary struct {
 	Last          *Record          `json:"last,omitzero"`
 	Started       int              `json:"started"`
 	Skipped       int              `json:"skipped"`
+	SkippedBy     map[Reason]int   `json:"skippedBy"`
 }
 
 // Description is all that a schedule knows.
@@ -55,10 +56,9 @@ type Description struct {
 	Summary
 	Spec Spec `json:"spec"`
 	// Running is its instances that have not ended, unless it allows overlap. Queued is the ticks that wait for them.
-	Running   []string       `json:"running"`
-	Queued    []time.Time    `json:"queued"`
-	Records   []Record       `json:"records"`   // of the latest ticks, oldest first
-	SkippedBy map[Reason]int `json:"skippedBy"` // of all ticks
+	Running []string    `json:"running"`
+	Queued  []time.Time `json:"queued"`
+	Records []Record    `json:"records"` // of the latest ticks, oldest first
 }
 
 // Record is what became of one tick: it started an instance, or was skipped for a reason.
@@ -82,3 +82,8 @@ const (
 	Duplicate  Reason = "already started"
 	Refused    Reason = "refused" // the start was; Detail says why
 )
+
+// Reasons lists every reason.
+func Reasons() []Reason {
+	return []Reason{Missed, Paused, Overlapped, Replaced, QueueFull, Duplicate, Refused}
+}

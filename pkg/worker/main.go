@@ -16,7 +16,7 @@ import (
 func Main(hub string, bindings ...durable.Binding) {
 	service.Main(config.Worker, hub, func(ctx context.Context, nc *nats.Conn, s *config.Settings, ready func()) error {
 		return Config{
-			Hub: s.Hub, Replicas: s.Replicas, Concurrency: s.Concurrency, DrainTimeout: s.DrainTimeout, Ready: ready,
+			Hub: s.Hub, Replicas: s.Replicas, Concurrency: s.Concurrency, DrainTimeout: s.DrainTimeout, Metrics: service.Metrics(s), Ready: ready,
 		}.Run(ctx, nc, service.WithCodec(s, bindings)...)
 	})
 }

@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/metrics"
 	"github.com/durajet/durajet/internal/presence"
+	"github.com/durajet/durajet/internal/tracing"
 	"github.com/durajet/durajet/pkg/durable"
 )
 
@@ -37,6 +41,10 @@ type Config struct {
 	DrainTimeout time.Duration
 	// Logger takes the worker's log. Nil means slog.Default.
 	Logger *slog.Logger
+	// Metrics, if set, takes the metrics of docs/monitoring.md. Several roles can share one.
+	Metrics prometheus.Registerer
+	// Traces makes the spans of instances that were started with a traceparent. Nil means the global provider.
+	Traces trace.TracerProvider
 	// Ready, if set, is called once the worker takes tasks.
 	Ready func()
 }
@@ -76,7 +84,12 @@ func (c Config) run(ctx context.Context, nc *nats.Conn, bindings []durable.Bindi
 		return err
 	}
 	defer leave()
-	runner, err := attempt.NewRunner(h, registry, new(gate.Views), log)
+	set, err := metrics.On(c.Metrics)
+	if err != nil {
+		return err
+	}
+	defer set.Connection("worker", nc)()
+	runner, err := attempt.NewRunner(h, registry, new(gate.Views), log, tracing.New(c.Traces, c.Hub).Attempt, set.Attempts(c.Hub, registry.Activities()))
 	if err != nil {
 		return err
 	}
