@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/durajet/durajet/internal/instance"
+	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
 )
 
@@ -35,14 +36,22 @@ type Dog struct {
 // New returns a Dog that leaves no idle goroutine behind.
 func New(timeout time.Duration) Dog { return Dog{timeout, func(code func()) { go code() }} }
 
-// Guard runs code on a goroutine that can be lost, and gives up on it if it spins or exits.
+var errExited error = &instance.Stuck{Reason: "the code called runtime.Goexit"}
+
+// Guard runs code on a goroutine that can be lost, and gives up on it if it spins, exits or panics.
 func (d Dog) Guard(ctx context.Context, watch *replay.Watch, code func()) error {
-	returned := make(chan bool, 1)
+	returned := make(chan error, 1)
 	d.Go(func() {
-		normally := false
-		defer func() { returned <- normally }()
+		err := errExited
+		defer func() {
+			// Authors' panics are caught nearer to them. This one is the engine's, and still must stop no other instance.
+			if value := recover(); value != nil {
+				err = &instance.Stuck{Reason: events.Clip(fmt.Sprint("the turn panicked: ", value), 1<<10)}
+			}
+			returned <- err
+		}()
 		code()
-		normally = true
+		err = nil
 	})
 
 	ticker := time.NewTicker(max(d.Timeout/ticks, time.Millisecond))
@@ -55,11 +64,8 @@ func (d Dog) Guard(ctx context.Context, watch *replay.Watch, code func()) error 
 	}()
 	for progress, stalls := watch.Progress(), 0.0; stalls < ticks; {
 		select {
-		case normally := <-returned:
-			if !normally {
-				return &instance.Stuck{Reason: "the code called runtime.Goexit"}
-			}
-			return nil
+		case err := <-returned:
+			return err
 		case <-ticker.C:
 			if !counted {
 				counted = true

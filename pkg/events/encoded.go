@@ -40,7 +40,7 @@ func Seal(c Codec, payload json.RawMessage) (json.RawMessage, error) {
 	if c == nil || len(payload) == 0 {
 		return payload, nil
 	}
-	encoded, err := c.Encode(payload)
+	encoded, err := unpanicked(c.Encode, payload)
 	if err != nil {
 		return nil, fmt.Errorf("the codec failed: %w", err)
 	}
@@ -59,10 +59,20 @@ func Open(c Codec, payload json.RawMessage) (json.RawMessage, error) {
 	}
 	plain, err := base64.StdEncoding.AppendDecode(nil, payload[len(envelopeOpen):len(payload)-len(envelopeClose)])
 	if err == nil {
-		plain, err = c.Decode(plain)
+		plain, err = unpanicked(c.Decode, plain)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUndecodable, err)
 	}
 	return plain, nil
+}
+
+// unpanicked keeps a codec that panics on one publisher's bytes from stopping the process.
+func unpanicked(code func([]byte) ([]byte, error), in []byte) (_ []byte, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the codec panicked with a %T", value) // the value could quote a payload
+		}
+	}()
+	return code(in)
 }
