@@ -42,6 +42,7 @@ func TestDevKeepsItsData(t *testing.T) {
 	assert.Equal(t, "ok\n", get(t, at.UI+"/healthz"))
 	assert.JSONEq(t, `["demo"]`, get(t, at.UI+"/api/hubs"))
 	testproc.Command(t, "durajet", "start", "hello", `"Tokyo"`, "--id", "kept", "--wait", "--server", at.Server).Expect(0)
+	assert.Contains(t, get(t, at.UI+"/metrics"), `durajet_attempts_total{activity="greet",hub="demo",outcome="completed"} 1`)
 	require.NoError(t, first.Process.Signal(syscall.SIGINT))
 	first.Expect(0)
 

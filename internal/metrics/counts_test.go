@@ -85,6 +85,20 @@ func TestAttemptsRetriesAndEndsAreCounted(t *testing.T) {
 	assert.Greater(t, s.sum("turns_total"), 8.0)
 }
 
+func TestAnAttemptThatTimesOutOrLosesItsWorkerIsNoFailure(t *testing.T) {
+	s := newScraped(t)
+	hasty := durable.NewOrchestration[string, string]("hasty")
+	s.orchestrator(append(code(), hasty.Bind(step.WithRetry(retry.Policy{FirstInterval: time.Second, MaxAttempts: 1, AttemptTimeout: time.Millisecond}).Call))...)
+	worker := s.worker(code()...)
+	testenv.Start(s.Env, hasty, "hang")
+	s.until(1, "attempts_total", "timed_out")
+	testenv.Start(s.Env, oneStep, "hang")
+	s.until(1, "attempts_running")
+	worker.Stop()
+	s.until(1, "attempts_total", "abandoned")
+	s.until(2, "attempts_total")
+}
+
 func TestContinuingAsNewIsOneInstanceAndLosesNoTimer(t *testing.T) {
 	s := newScraped(t)
 	s.orchestrator(code()...)
