@@ -87,6 +87,9 @@ func scheduleFields(d *schedule.Description) (rows fields) {
 		if r.Skipped != "" {
 			outcome = strings.TrimSuffix("skipped: "+string(r.Skipped)+": "+r.Detail, ": ")
 		}
+		if r.Count > 1 {
+			outcome += fmt.Sprintf(" (%d ticks, through %s)", r.Count, timeText(r.Through))
+		}
 		ticks = append(ticks, timeText(r.Tick)+"  "+outcome)
 	}
 	rows.add("started", strconv.Itoa(d.Started))

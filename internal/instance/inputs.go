@@ -28,8 +28,6 @@ func (t *turn) takeInput(l *Letter) bool {
 		return t.takeStart(l)
 	case isAdmission(l):
 		return t.takeAdmission(l)
-	case l.Timer != "" && m != nil:
-		return t.reachTimer(l)
 	case l.Timer == "" && l.Type.IsOutcome():
 		return t.takeOutcome(l)
 	case l.Type == mail.PurgeRequested:
@@ -52,6 +50,8 @@ func (t *turn) takeInput(l *Letter) bool {
 		return t.refuse(l, mail.Finished, "instance %q has finished: %s", l.Instance, m.Phase())
 	case m.Started.Name == events.GateName && l.Type != events.EventRaised:
 		return t.refuse(l, mail.Invalid, "instance %q keeps a limit or a breaker, and the tasks that wait there depend on it", l.Instance)
+	case l.Timer != "":
+		return t.reachTimer(l)
 	}
 	input := l.Input()
 	if err := t.secure(input); err != nil {

@@ -60,7 +60,7 @@ func (t *turn) reachRetries(l *Letter, order *events.Event) bool {
 	}
 	for _, call := range calls { // one call's end can end another, or the run; the code ignores an order that is too late
 		if action != events.RetryNow || call.State != events.RetryWaiting {
-			data := events.Data{Name: call.Name, Ref: call.At.Position, Call: call.Call, Reason: order.Name, Output: order.Input}
+			data := events.Data{Name: call.Name, Ref: call.At.Position, Call: call.Call, Reason: order.Name, Output: order.Input, FireAt: call.NextAt}
 			t.machine.Step(t.now, &events.Event{Type: events.RetryOrdered, Data: data})
 		} else if timer, _ := t.machine.Open(call.At.Run, call.At.Position); timer != nil {
 			t.machine.FireNow(t.now, timer)

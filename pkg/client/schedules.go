@@ -27,7 +27,7 @@ func noSchedule(name string, err error) error {
 // SaveSchedule creates a schedule, or changes one. Saving again neither repeats nor loses a tick, and leaves
 // a paused schedule paused, so a program can save its schedules each time that it starts.
 func (c *Client) SaveSchedule(ctx context.Context, name string, spec schedule.Spec) (Receipt, error) {
-	err := cmp.Or(events.CheckName("schedule", name), spec.Validate())
+	err := cmp.Or(schedule.CheckName(name), spec.Validate())
 	if err == nil {
 		spec.Input, err = events.CleanPayload(spec.Input)
 	}
@@ -42,7 +42,7 @@ func (c *Client) SaveSchedule(ctx context.Context, name string, spec schedule.Sp
 	return run.Receipt, nil
 }
 
-// PauseSchedule makes a schedule skip its ticks until ResumeSchedule.
+// PauseSchedule makes a schedule skip its ticks, and hold those that are queued, until ResumeSchedule.
 func (c *Client) PauseSchedule(ctx context.Context, name string) (Receipt, error) {
 	return c.orderSchedule(ctx, name, schedule.Order{Pause: true})
 }
@@ -111,6 +111,9 @@ func (c *Client) Schedule(ctx context.Context, name string) (*schedule.Descripti
 		return nil, noSchedule(name, err)
 	}
 	described, err := Query(ctx, c, schedule.InstanceID(name), schedule.Describe, struct{}{})
+	if err == nil && described.Orchestration == "" { // it is deleted, and about to end
+		err = ErrFinished
+	}
 	if err != nil {
 		return nil, noSchedule(name, err)
 	}
@@ -122,6 +125,9 @@ func (c *Client) Schedules(ctx context.Context) ([]schedule.Summary, error) {
 	summaries := []schedule.Summary{}
 	err := c.eachLive(ctx, schedule.Keeper.Name(), func(status *events.Status) error {
 		summary, err := decodeAs[schedule.Summary](c, status.CustomStatus)
+		if summary.Name != "" && summary.Orchestration == "" { // it is deleted, and about to end
+			return err
+		}
 		summary.Name = strings.TrimPrefix(status.ID, schedule.InstanceID("")) // one that is not read yet has no status
 		summaries = append(summaries, summary)
 		return err

@@ -65,7 +65,7 @@ func (c *Client) AllTimers(ctx context.Context, limit int) ([]events.Timer, erro
 				return nil, err
 			}
 		}
-		if timer.FireAt.After(now) || slices.ContainsFunc(known[timer.Instance], func(t events.Timer) bool { return t.ID == timer.ID }) {
+		if timer.FireAt.After(now) || slices.ContainsFunc(known[timer.Instance], func(t events.Timer) bool { return t.ID == timer.ID && t.FireAt.Equal(timer.FireAt) }) {
 			pending = append(pending, timer)
 		}
 	}

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,6 +159,7 @@ func (c *call) obey(order *events.Event) {
 	case events.RetryPause:
 		if c.paused = true; !c.running && c.parked == nil {
 			c.stopTimer()
+			c.due = cmp.Or(order.FireAt, c.due) // the back-off may have been moved
 			c.park(replay.PausedByOperator)
 		}
 	case events.RetryResume, events.RetryNow:

@@ -22,11 +22,52 @@ type retried struct {
 	parked  *events.Event
 }
 
+type failedAttempt struct {
+	attempt *events.Event
+	failure *events.Failure
+}
+
+// unretried is the latest step's failures of attempts that were made with no policy. A deploy may have given
+// their calls one since, which shows only when the code backs off or parks.
+type unretried struct {
+	failed   map[int]failedAttempt // by position
+	answered bool                  // the step has issued a command
+}
+
+func (u *unretried) add(failed failedAttempt) {
+	if u.failed == nil {
+		u.failed = map[int]failedAttempt{}
+	}
+	u.failed[failed.attempt.Position] = failed
+}
+
+// take returns the failure that e goes on from, if there is one.
+func (u *unretried) take(e *events.Event) (failed failedAttempt, retried bool) {
+	switch {
+	case u.failed == nil:
+	case e.Type.IsCommand():
+		failed, retried = u.failed[e.Ref]
+		u.answered, retried = true, retried && (e.Type == events.RetryParked || e.Type == events.TimerCreated && e.Attempt > 0)
+	case u.answered:
+		*u = unretried{}
+	}
+	return failed, retried
+}
+
 // applyRetries runs before e changes anything else.
 func (s *State) applyRetries(e *events.Event) {
-	switch c := s.open[e.Ref]; {
-	case (e.Type == events.TaskFailed || e.Type == events.ChildFailed) && c != nil && c.MaxAttempts > 0 && e.Failure != nil:
+	c := s.open[e.Ref]
+	if c != nil && e.Type == events.RetryStopped {
+		c.abandoned = true
+	}
+	if failed, retried := s.unretried.take(e); retried {
+		s.noteFailure(failed.attempt, failed.failure)
+	}
+	switch failed := (e.Type == events.TaskFailed || e.Type == events.ChildFailed) && c != nil && !c.abandoned && e.Failure != nil; {
+	case failed && c.MaxAttempts > 0:
 		s.noteFailure(c.Event, e.Failure)
+	case failed:
+		s.unretried.add(failedAttempt{c.Event, e.Failure})
 	case len(s.retries) == 0:
 	case (e.Type == events.TaskCompleted || e.Type == events.ChildCompleted) && c != nil:
 		s.forgetRetry(s.retries[c.CallPosition()])
@@ -128,7 +169,7 @@ func (s *State) Calls(pick events.RetryPick) (calls []Standing) {
 	}
 	for _, c := range s.openCommands() {
 		call := Standing{events.Retry{Call: c.CallPosition(), Name: c.Name, State: events.RetryRunning}, c}
-		if c.Type != events.TimerCreated && !IsDelivery(c) && s.retries[call.Call] == nil && pick.Picks(&call.Retry) {
+		if c.Type != events.TimerCreated && !IsDelivery(c) && !s.open[c.Position].abandoned && s.retries[call.Call] == nil && pick.Picks(&call.Retry) {
 			calls = append(calls, call)
 		}
 	}

@@ -52,7 +52,7 @@ func callsOf(history []*events.Event) map[int]undoneCall {
 			calls[e.CallPosition()] = undoneCall{latest: e, success: calls[e.CallPosition()].success}
 		case e.Type.IsOutcome() && e.Type != events.TimerFired && e.Type != events.TimerRevoked && !e.Rewound && e.Failure == nil && e.Ref > 0 && e.Ref < e.Position:
 			command := history[e.Ref-1]
-			calls[command.CallPosition()] = undoneCall{command, e}
+			calls[command.CallPosition()] = undoneCall{command, cmp.Or(calls[command.CallPosition()].success, e)} // a supplied result beats a late one
 		case e.Type == events.RetryOrdered && e.Reason == string(events.RetrySupply) && calls[e.Call].latest != nil:
 			latest, supplied := calls[e.Call].latest, &events.Event{Type: events.TaskCompleted, Data: events.Data{Output: e.Output}}
 			if latest.Type == events.ChildCreated {
@@ -161,7 +161,7 @@ func (s *State) inputsAgain(void []*events.Event) (inputs []*events.Event) {
 		if !e.Type.IsInput() || e.Type == events.RetryOrdered || e.Type == events.TimerRevoked && s.Wants(e) && s.open[e.Ref].Attempt > 0 || e.Type.IsOutcome() && !s.Wants(e) {
 			continue
 		}
-		if answered[e.Ref] = true; e.Type.IsOutcome() && (e.Failure != nil || e.Rewound) {
+		if answered[e.Ref] = true; e.Type.IsOutcome() && (e.Failure != nil || e.Rewound || s.wasSupplied(s.open[e.Ref].Event)) {
 			again(s.open[e.Ref].Event)
 		} else {
 			inputs = append(inputs, &events.Event{Type: e.Type, Run: e.Run, Data: e.Data})
@@ -178,6 +178,12 @@ func (s *State) inputsAgain(void []*events.Event) (inputs []*events.Event) {
 		}
 	}
 	return inputs
+}
+
+// wasSupplied reports whether an operator gave an undone call its result, which callsOf keeps at no position.
+func (s *State) wasSupplied(attempt *events.Event) bool {
+	success := s.undone[attempt.CallPosition()].success
+	return success != nil && success.Position == 0
 }
 
 func failureOf(command *events.Event) events.Type {

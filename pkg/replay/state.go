@@ -43,6 +43,7 @@ type State struct {
 	retries     map[int]*retried // by the position of the first attempt
 	attempts    map[int]*retried // by that of the latest
 	lastStopped *events.Retry
+	unretried   unretried
 
 	rewinds []int              // positions
 	undone  map[int]undoneCall // by the position of the first attempt
@@ -59,6 +60,7 @@ type EventQueues struct {
 type command struct {
 	*events.Event
 	cancelled bool
+	abandoned bool // an operator has ended its call, which takes no outcome from it
 	passage
 	lastError *events.Failure // before a back-off
 }

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/durajet/durajet/pkg/durable"
@@ -21,6 +22,14 @@ var (
 // InstanceID is the id of the instance that keeps a schedule.
 func InstanceID(name string) string { return Keeper.Name() + "/" + name }
 
+// CheckName says why a schedule cannot have a name.
+func CheckName(name string) error {
+	if events.IsReserved(name + "-") { // lists leave out the instances whose ids begin so
+		return fmt.Errorf("schedule %q: names that begin like %s are the engine's own", name, events.Reserved)
+	}
+	return events.CheckName("schedule", name)
+}
+
 // TickID is the id of the instance that a tick starts.
 func TickID(name string, tick time.Time) string {
 	return name + "-" + tick.UTC().Format(time.RFC3339Nano)
@@ -32,7 +41,8 @@ type Order struct {
 	Pause  bool  `json:"pause,omitzero"`
 	Resume bool  `json:"resume,omitzero"`
 	Delete bool  `json:"delete,omitzero"`
-	// Run is ticks to start whether or not the schedule is paused. Those that have an instance start no second one.
+	// Run is ticks to start whether or not the schedule is paused. They are a trigger, or consecutive ticks
+	// of the schedule. Those that have an instance start no second one.
 	Run []time.Time `json:"run,omitempty"`
 }
 
@@ -61,12 +71,16 @@ type Description struct {
 	Records []Record    `json:"records"` // of the latest ticks, oldest first
 }
 
-// Record is what became of one tick: it started an instance, or was skipped for a reason.
+// Record is a tick that started an instance, or consecutive ticks that were skipped for one reason.
 type Record struct {
 	Tick     time.Time `json:"tick"`
 	Instance string    `json:"instance,omitzero"`
 	Skipped  Reason    `json:"skipped,omitzero"`
 	Detail   string    `json:"detail,omitzero"`
+	// Skipped are the Count ticks of Timing from Tick through Through.
+	Through time.Time `json:"through,omitzero"`
+	Count   int       `json:"count,omitzero"`
+	Timing  Timing    `json:"timing,omitzero"`
 }
 
 // Reason says why a tick was skipped.
@@ -78,6 +92,7 @@ const (
 	Paused     Reason = "paused"
 	Overlapped Reason = "overlap"
 	Replaced   Reason = "replaced" // by a later tick, before its turn came
+	Deleted    Reason = "deleted"  // its schedule was, before its turn came
 	QueueFull  Reason = "queue full"
 	Duplicate  Reason = "already started"
 	Refused    Reason = "refused" // the start was; Detail says why
@@ -85,5 +100,5 @@ const (
 
 // Reasons lists every reason.
 func Reasons() []Reason {
-	return []Reason{Missed, Paused, Overlapped, Replaced, QueueFull, Duplicate, Refused}
+	return []Reason{Missed, Paused, Overlapped, Replaced, Deleted, QueueFull, Duplicate, Refused}
 }

@@ -1,27 +1,26 @@
 package schedule
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/durajet/durajet/pkg/durable"
-	"github.com/durajet/durajet/pkg/events"
 )
 
-// stepsPerRun keeps a history short, since a schedule is replayed for almost every tick.
+// stepsPerRun keeps a history short, since a schedule is replayed for almost every tick. A step starts at
+// most one instance.
 const stepsPerRun = 16
 
 // Memory is what a schedule carries from run to run.
 type Memory struct {
 	Spec *Spec `json:"spec,omitzero"`
+	// Former is the timings that it had before, for as long as ticks of theirs are left.
+	Former []former `json:"former,omitempty"`
 	// Through is the instant up to which ticks are dealt with.
 	Through time.Time `json:"through,omitzero"`
 	Behind  bool      `json:"behind,omitzero"` // it is partway through the ticks of an outage
 	Paused  bool      `json:"paused,omitzero"`
+	Deleted bool      `json:"deleted,omitzero"`
 
 	Running   []string       `json:"running,omitempty"`
 	Queued    []queued       `json:"queued,omitempty"`
@@ -30,17 +29,19 @@ type Memory struct {
 	SkippedBy map[Reason]int `json:"skippedBy,omitempty"`
 }
 
-type queued struct {
-	Tick time.Time `json:"tick"`
-	// Replaces marks a tick that cancelled the running instance, and that gives way to the next that does.
-	Replaces bool `json:"replaces,omitzero"`
+type former struct {
+	Timing Timing    `json:"timing"`
+	Until  time.Time `json:"until"`
 }
 
 type keeper struct {
 	Memory
-	ctx  *durable.Context
-	name string
-	next time.Time
+	ctx   *durable.Context
+	name  string
+	next  time.Time
+	alarm *durable.Timer
+	// listened says that orders have had their chance since the ticks of an outage were found.
+	listened bool
 }
 
 // Binding is the code of every schedule. Orchestrators and durabletest have it already.
@@ -49,63 +50,81 @@ func Binding() durable.Binding { return Keeper.Bind(keep) }
 func keep(ctx *durable.Context, memory Memory) (struct{}, error) {
 	k := &keeper{Memory: memory, ctx: ctx, name: strings.TrimPrefix(ctx.InstanceID(), InstanceID(""))}
 	Describe.Handle(ctx, func(struct{}) (Description, error) { return k.describe(), nil })
-	var alarm *durable.Timer
 	for range stepsPerRun {
-		order, end := Orders.Next(ctx), ended.Next(ctx)
-		waits := []durable.Awaitable{order, end}
-		if k.Spec != nil {
-			wake := k.catchUp()
-			k.startQueued()
-			if err := durable.SetStatus(ctx, k.summary()); err != nil {
-				return struct{}{}, err
-			}
-			if alarm = rearm(ctx, alarm, wake); alarm != nil {
-				waits = append(waits, alarm)
-			}
-		}
-		switch won, err := durable.First(ctx, waits...); {
-		case err != nil:
+		if over, err := k.step(); over || err != nil {
 			return struct{}{}, err
-		case won == end:
-			over, _ := end.Await(ctx)
-			k.Running = slices.DeleteFunc(k.Running, func(id string) bool { return id == over.ID })
-		case won == order:
-			// Anyone can raise anything; what does not fit is not an order.
-			if o, err := order.Await(ctx); err == nil && o.Delete {
-				rearm(ctx, alarm, time.Time{})
-				return struct{}{}, nil
-			} else if err == nil {
-				k.obey(o)
-			}
 		}
 	}
 	return Keeper.ContinueAsNew(k.Memory)
 }
 
-// rearm returns a timer for wake, or nil for the zero time.
-func rearm(ctx *durable.Context, alarm *durable.Timer, wake time.Time) *durable.Timer {
-	if alarm != nil && !alarm.Done() && alarm.FireAt().Equal(wake) {
-		return alarm
+func (k *keeper) step() (over bool, _ error) {
+	ctx := k.ctx
+	switch {
+	case k.alarm != nil && !k.alarm.Done():
+	case k.Deleted: // it ends in a turn of its own, so that a save that came with the delete is not left unread
+		k.setAlarm(ctx.Now())
+	case k.Spec != nil:
+		k.setAlarm(k.catchUp())
 	}
-	if alarm != nil {
-		alarm.Cancel()
+	order, end := Orders.Next(ctx), ended.Next(ctx)
+	k.startNext()
+	if err := durable.SetStatus(ctx, k.summary()); err != nil {
+		return false, err
 	}
-	if wake.IsZero() {
-		return nil
+	waits := []durable.Awaitable{order, end}
+	if k.alarm != nil {
+		waits = append(waits, k.alarm)
 	}
-	return ctx.TimerAt("next-tick", wake)
+	if k.hasWork() && !order.Done() && !end.Done() {
+		return false, ctx.Err()
+	}
+	won, err := durable.First(ctx, waits...)
+	if err != nil {
+		return false, err
+	}
+	switch {
+	case won == end:
+		k.forget(end)
+	case won == order || k.Deleted && order.Done():
+		if o, err := order.Await(ctx); err == nil { // anyone can raise anything; what does not fit is not an order
+			k.obey(o)
+		}
+	default:
+		return k.Deleted, nil
+	}
+	return false, nil
+}
+
+// hasWork reports whether another step can do something without waiting.
+func (k *keeper) hasWork() bool {
+	return k.startable() >= 0 || k.alarm == nil && k.Behind && k.room() > 0
+}
+
+// setAlarm replaces the alarm. With none, as for the zero time, the next step looks at the clock.
+func (k *keeper) setAlarm(wake time.Time) {
+	if k.alarm != nil {
+		k.alarm.Cancel()
+	}
+	if k.alarm = nil; !wake.IsZero() {
+		k.alarm = k.ctx.TimerAt("next-tick", wake)
+	}
 }
 
 func (k *keeper) obey(o Order) {
 	switch {
 	case o.Save != nil:
 		k.save(o.Save)
+	case o.Delete:
+		k.delete()
 	case k.Spec == nil:
 	case o.Pause || o.Resume:
 		k.Paused = o.Pause
 	default:
+		var previous time.Time
 		for _, tick := range o.Run {
-			k.enqueue(queued{Tick: tick})
+			k.enqueue(queued{Tick: tick.UTC(), After: previous, Asked: true})
+			previous = tick.UTC()
 		}
 	}
 }
@@ -121,103 +140,25 @@ func (k *keeper) save(spec *Spec) {
 		k.ctx.Logger().Warn("a schedule was not saved", "reason", problem)
 		return
 	}
-	// With the same timing, a tick that is being put off by jitter, or caught up, is still to come.
-	if old := k.Spec; old == nil || old.Cron != spec.Cron || old.Zone != spec.Zone || old.Every != spec.Every {
-		k.Through, k.Behind = k.ctx.Now(), false
-	}
-	k.Spec = spec
-}
-
-// catchUp deals with the ticks that are due, and returns when to do so again, or zero.
-func (k *keeper) catchUp() (wake time.Time) {
-	now, policy, room := k.ctx.Now(), cmp.Or(k.Spec.CatchUp, Latest), maxPlanned
-	if policy == All && !k.Paused { // a long outage is taken as the queue has room, so that nothing is lost
-		room = max(MaxQueue-len(k.Queued), 0)
-	}
-	// It is recorded, because a later build may know the zone's rules better.
-	p := durable.SideEffect(k.ctx, func() plan { return k.plan(now, room) })
-	for i, tick := range p.Due {
-		switch isLast := i == len(p.Due)-1 && !p.More; {
-		case k.Paused:
-			k.skip(tick, Paused, "")
-		case !p.Missed || policy == Latest && isLast:
-			k.onTime(tick)
-		case policy == All:
-			k.enqueue(queued{Tick: tick})
-		default:
-			k.skip(tick, Missed, "")
+	old := k.Spec
+	switch k.Spec, k.Deleted = spec, false; {
+	case old == nil:
+		k.Through = k.ctx.Now()
+	case old.Timing() != spec.Timing(): // ticks that are put off by jitter, or not yet caught up, are still to come
+		k.Former = append(k.Former, former{old.Timing(), k.ctx.Now()})
+		for i := range k.Queued {
+			k.Queued[i].After = time.Time{}
 		}
-		k.Through = tick
-	}
-	if k.next, k.Behind = p.Next, p.More; p.More && room == 0 && len(k.Running) > 0 {
-		return time.Time{} // the end of an instance makes room
-	}
-	return p.Wake
-}
-
-func (k *keeper) onTime(tick time.Time) {
-	switch overlap := cmp.Or(k.Spec.Overlap, Skip); {
-	case overlap == Skip && len(k.Running)+len(k.Queued) > 0:
-		k.skip(tick, Overlapped, strings.Join(k.Running, ", "))
-	case overlap == Replace:
-		if at := slices.IndexFunc(k.Queued, func(q queued) bool { return q.Replaces }); at >= 0 {
-			k.skip(k.Queued[at].Tick, Replaced, "")
-			k.Queued = slices.Delete(k.Queued, at, at+1)
-		}
-		for _, id := range k.Running {
-			cancel.Send(k.ctx, id, struct{}{})
-		}
-		k.enqueue(queued{tick, true})
-	default:
-		k.enqueue(queued{Tick: tick})
-	}
-}
-
-func (k *keeper) enqueue(q queued) {
-	if len(k.Queued) >= MaxQueue {
-		k.skip(q.Tick, QueueFull, "")
+	case old.Jitter == spec.Jitter:
 		return
 	}
-	k.Queued = append(k.Queued, q)
+	k.setAlarm(time.Time{})
 }
 
-func (k *keeper) startQueued() {
-	for len(k.Queued) > 0 && (k.Spec.Overlap == Allow || len(k.Running) == 0) {
-		tick := k.Queued[0].Tick
-		target := durable.NewOrchestration[json.RawMessage, json.RawMessage](k.Spec.Orchestration).
-			WithID(TickID(k.name, tick)).WithTags(k.Spec.tags(k.name, tick))
-		if k.Spec.Version > 0 {
-			target = target.Version(k.Spec.Version)
-		}
-		if k.Spec.Overlap != Allow {
-			target = target.WithNotice(ended)
-		}
-		id, err := target.StartDetached(k.ctx, k.Spec.Input)
-		switch k.Queued = k.Queued[1:]; {
-		case errors.Is(err, durable.ErrCancelled):
-			return
-		case errors.Is(err, durable.ErrExists):
-			k.skip(tick, Duplicate, "")
-		case err != nil:
-			k.skip(tick, Refused, err.Error())
-		default:
-			k.record(Record{Tick: tick, Instance: id})
-			if k.Started++; k.Spec.Overlap != Allow {
-				k.Running = append(k.Running, id)
-			}
-		}
+func (k *keeper) delete() {
+	for _, q := range k.Queued {
+		k.skip(q, Deleted, "")
 	}
-}
-
-func (k *keeper) skip(tick time.Time, reason Reason, detail string) {
-	if k.SkippedBy == nil {
-		k.SkippedBy = map[Reason]int{}
-	}
-	k.SkippedBy[reason]++
-	k.record(Record{Tick: tick, Skipped: reason, Detail: events.Clip(detail, 512)})
-}
-
-func (k *keeper) record(r Record) {
-	r.Tick = r.Tick.UTC()
-	k.Records = append(k.Records[max(0, len(k.Records)-MaxRecords+1):], r)
+	k.Memory, k.next, k.listened = Memory{Deleted: true, Running: k.Running}, time.Time{}, false
+	k.setAlarm(time.Time{})
 }

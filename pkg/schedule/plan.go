@@ -3,14 +3,15 @@ package schedule
 import (
 	"cmp"
 	"hash/fnv"
+	"math"
 	"time"
 
 	"github.com/durajet/durajet/pkg/events"
 )
 
 const (
-	// maxPlanned bounds the ticks of one step.
-	maxPlanned   = 1000
+	// maxPassed bounds the ticks that one step counts.
+	maxPassed    = 20_000
 	longestGrace = time.Minute
 	// unknownZonePatience is how long a schedule waits for a build that knows its zone.
 	unknownZonePatience = time.Minute
@@ -18,35 +19,68 @@ const (
 
 // plan is what the clock says of a schedule at one moment.
 type plan struct {
+	Timing Timing `json:"timing,omitzero"` // of Passed and Due
+	// Passed is the due ticks before those of Due, where no policy would start them.
+	Passed Record      `json:"passed,omitzero"`
 	Due    []time.Time `json:"due,omitempty"`
 	Missed bool        `json:"missed,omitzero"` // they were not seen in time
-	More   bool        `json:"more,omitzero"`   // are due than there was room for
+	More   bool        `json:"more,omitzero"`   // are due than this plan has
 	Next   time.Time   `json:"next,omitzero"`
 	Wake   time.Time   `json:"wake,omitzero"` // Next, with its jitter
 }
 
-func (k *keeper) plan(now time.Time, room int) (p plan) {
-	ticks, err := k.Spec.Ticks()
-	if err != nil {
-		return plan{More: k.Behind, Wake: now.Add(unknownZonePatience)}
-	}
-	for tick := ticks.After(k.Through); !tick.IsZero(); {
-		following := ticks.After(tick)
-		leeway := time.Duration(1<<63 - 1)
-		if !following.IsZero() {
-			leeway = following.Sub(tick) / 2
+func (k *keeper) plan(now time.Time) (p plan) {
+	through := k.Through
+	for i := 0; i <= len(k.Former) && p.Next.IsZero(); i++ {
+		era := former{Timing: k.Spec.Timing()}
+		if i < len(k.Former) {
+			era = k.Former[i]
 		}
-		at := tick.Add(k.jitter(tick, leeway))
-		if p.More = !at.After(now); !p.More || len(p.Due) == room {
-			p.Next, p.Wake = tick.UTC(), at.UTC()
-			break
+		ticks, err := era.Timing.Ticks()
+		if err != nil {
+			return plan{More: k.Behind, Wake: now.Add(unknownZonePatience)}
 		}
-		grace := cmp.Or(time.Duration(k.Spec.Grace), min(longestGrace, leeway))
-		p.Missed = k.Behind || len(p.Due) > 0 || now.Sub(at) > grace
-		p.Due, p.More, tick = append(p.Due, tick.UTC()), false, following
+		k.planEra(&p, era, ticks, through, now)
+		through = later(through, era.Until)
 	}
 	p.Missed = p.Missed || p.More
 	return p
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// planEra adds the due ticks of one timing, and sets p.Next unless that timing has none left.
+func (k *keeper) planEra(p *plan, era former, ticks *Ticks, through, now time.Time) {
+	room := k.room()
+	if len(p.Due) > 0 {
+		room = 0 // a plan has the ticks of one timing
+	}
+	for tick := ticks.After(through); !tick.IsZero() && (era.Until.IsZero() || !tick.After(era.Until)); room-- {
+		following, leeway := ticks.After(tick), time.Duration(math.MaxInt64)
+		if !following.IsZero() {
+			leeway = following.Sub(tick) / 2
+		}
+		at := tick
+		if following.IsZero() || following.After(now) { // otherwise it is due and missed, whatever its jitter
+			at = tick.Add(k.jitter(tick, leeway))
+		}
+		if at.After(now) || room <= 0 {
+			p.Next, p.Wake, p.More = tick.UTC(), at.UTC(), !at.After(now)
+			return
+		}
+		grace := cmp.Or(time.Duration(k.Spec.Grace), min(longestGrace, leeway))
+		p.Timing, p.Missed = era.Timing, k.Behind || len(p.Due) > 0 || now.Sub(at) > grace
+		if len(p.Due) > 0 && !k.catchesUpAll() {
+			p.Passed = Record{Tick: cmp.Or(p.Passed.Tick, p.Due[0]), Through: p.Due[0], Count: p.Passed.Count + 1}
+			p.Due = p.Due[:0]
+		}
+		p.Due, tick = append(p.Due, tick.UTC()), following
+	}
 }
 
 // jitter depends on the schedule and the tick alone, so saving the schedule again does not draw it anew.

@@ -62,7 +62,8 @@ const (
 const (
 	MaxInput = 256 << 10 // bytes of JSON
 	MaxQueue = 1000      // ticks that wait their turn, and so also the ticks of one backfill
-	// MaxRecords is how many of its latest ticks a schedule remembers one by one. It counts all.
+	// MaxRecords is how many starts a schedule remembers, and how many ranges of skipped ticks. It counts
+	// all ticks, and logs all that it skips.
 	MaxRecords = 100
 )
 
@@ -81,20 +82,6 @@ func Of[In, Out any](spec Spec, o durable.Orchestration[In, Out], input In) (_ S
 	return spec, err
 }
 
-// Ticks returns when the schedule is due.
-func (s *Spec) Ticks() (*Ticks, error) {
-	switch {
-	case (s.Cron == "") == (s.Every == 0):
-		return nil, errors.New("a schedule needs either a cron expression or an interval")
-	case s.Cron != "":
-		return Cron(s.Cron, s.Zone)
-	}
-	if _, err := loadZone(s.Zone); err != nil {
-		return nil, err
-	}
-	return Every(time.Duration(s.Every))
-}
-
 // Validate names the first thing that cannot be used.
 func (s *Spec) Validate() error {
 	overlaps, catchUps := []Overlap{Skip, Queue, Allow, Replace}, []CatchUp{All, Latest, None}
@@ -110,6 +97,8 @@ func (s *Spec) Validate() error {
 		return errors.New("jitter, grace and version must not be negative")
 	case len(s.Input) > MaxInput:
 		return fmt.Errorf("a schedule's input is too large: %d bytes; the limit is %d KiB", len(s.Input), MaxInput>>10)
+	case s.Tags[NameTag] != "" || s.Tags[TickTag] != "":
+		return fmt.Errorf("the tags %q and %q are set by the schedule", NameTag, TickTag)
 	case events.IsReserved(s.Orchestration):
 		return fmt.Errorf("orchestration %q is the engine's own", s.Orchestration)
 	}

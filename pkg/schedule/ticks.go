@@ -3,12 +3,12 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // zones work where the system has none, as in a container
+	"unicode"
 
-	"github.com/robfig/cron/v3"
+	cron "github.com/netresearch/go-cron"
 )
 
 // Ticks is the instants at which a schedule is due.
@@ -23,13 +23,16 @@ type Ticks struct {
 // MinInterval is the shortest interval.
 const MinInterval = time.Second
 
-const maxExpression = 1000
-
-var (
-	parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
-	// Most crons take 7 for Sunday, and the library does not.
-	sunday, toSunday = regexp.MustCompile(`(^|,)7(,|$)`), regexp.MustCompile(`-7(,|$)`)
+const (
+	maxExpression = 1000
+	maxZone       = 100
+	// searchYears reaches the next fifth Monday of a February.
+	searchYears = 40
 )
+
+// DowOrDom is the rule of Unix cron: where both the day of the month and that of the week are given, either counts.
+var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+	cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(searchYears)
 
 // Cron reads an expression: five fields, six with seconds first, a word such as @daily, or "@every 90m".
 // zone is a name such as America/New_York; empty means UTC.
@@ -39,8 +42,10 @@ func Cron(expression, zone string) (*Ticks, error) {
 		return nil, err
 	}
 	bad := func(err error) (*Ticks, error) { return nil, fmt.Errorf("cron expression %q: %w", expression, err) }
-	fields := strings.Fields(strings.ToLower(expression))
+	fields := strings.Fields(strings.ToLower(strings.TrimPrefix(expression, "\ufeff")))
 	switch {
+	case len(expression) > maxExpression:
+		return nil, fmt.Errorf("the cron expression is %d bytes; the limit is %d", len(expression), maxExpression)
 	case strings.Contains(expression, "="):
 		return bad(errors.New("give the time zone by itself"))
 	case len(fields) == 2 && fields[0] == "@every":
@@ -49,17 +54,15 @@ func Cron(expression, zone string) (*Ticks, error) {
 			return bad(err)
 		}
 		return Every(interval)
-	case len(expression) > maxExpression:
-		return nil, fmt.Errorf("the cron expression is %d bytes; the limit is %d", len(expression), maxExpression)
-	case len(fields) >= 5:
-		days := &fields[len(fields)-1]
-		*days = sunday.ReplaceAllString(toSunday.ReplaceAllString(*days, "-6,0$1"), "${1}0$2")
 	}
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	if err != nil {
 		return bad(err)
 	}
 	spec, _ := parsed.(*cron.SpecSchedule)
+	if spec != nil && (spec.Second == 0 || spec.Minute == 0 || spec.Hour == 0) { // as from ",": the search would take minutes
+		spec = nil
+	}
 	if spec == nil || spec.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return bad(errors.New("no date matches it"))
 	}
@@ -76,12 +79,17 @@ func Every(interval time.Duration) (*Ticks, error) {
 	return &Ticks{every: interval, zone: time.UTC}, nil
 }
 
-func loadZone(name string) (*time.Location, error) {
-	if name = strings.TrimSpace(name); strings.EqualFold(name, "UTC") {
+func loadZone(given string) (*time.Location, error) {
+	name := strings.TrimSpace(given)
+	if len(given) > maxZone {
+		return nil, fmt.Errorf("the time zone is %d bytes; the limit is %d", len(given), maxZone)
+	}
+	if name == "" || strings.EqualFold(name, "UTC") {
 		return time.UTC, nil
 	}
+	// Local differs from machine to machine, as do the system's files that are no zone, such as localtime.
 	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" { // each machine has its own
+	if err != nil || name == "Local" || !unicode.IsUpper(rune(name[0])) {
 		return nil, fmt.Errorf("time zone %q is unknown; use a name such as America/New_York, in its own letter case, or UTC", name)
 	}
 	return zone, nil
@@ -101,7 +109,7 @@ func (k *Ticks) After(t time.Time) time.Time {
 		return t.Add(-offset).Truncate(k.every).Add(offset + k.every).In(k.zone)
 	}
 	if t = t.In(k.zone); !k.byClock {
-		return k.cron.Next(t)
+		return k.nextShowing(t)
 	}
 	for clock := k.cron.Next(clockOf(t)); !clock.IsZero(); clock = k.cron.Next(clock) {
 		if tick := k.firstShowing(clock); tick.After(t) {
@@ -117,6 +125,32 @@ func clockOf(t time.Time) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
+// nextShowing is the first instant after t at which the zone's clocks show a match. The library's own search
+// goes wrong where they move by half an hour, so it is only ever asked about one offset.
+func (k *Ticks) nextShowing(t time.Time) time.Time {
+	for from := t; ; {
+		offset := clockOf(from).Sub(from)
+		clock := k.cron.Next(t.UTC().Add(offset))
+		if clock.IsZero() {
+			return clock
+		}
+		change := nextChange(from)
+		if tick := clock.Add(-offset); change.IsZero() || tick.Before(change) {
+			return tick.In(k.zone)
+		}
+		from, t = change, change.Add(-time.Nanosecond)
+	}
+}
+
+// nextChange is when the zone's offset may next change, or zero for never.
+func nextChange(t time.Time) time.Time {
+	_, end := t.ZoneBounds()
+	if !end.IsZero() && !end.After(t) { // ZoneBounds ends a leap year a day early
+		return end.Add(24 * time.Hour)
+	}
+	return end
+}
+
 // firstShowing is the first instant at which the zone's clocks show a time, or are past it.
 func (k *Ticks) firstShowing(clock time.Time) time.Time {
 	const widestOffset = 24 * time.Hour
@@ -124,7 +158,7 @@ func (k *Ticks) firstShowing(clock time.Time) time.Time {
 		if !clockOf(at).Before(clock) {
 			return at
 		}
-		_, change := at.ZoneBounds()
+		change := nextChange(at)
 		if at = at.Add(clock.Sub(clockOf(at))); !change.IsZero() && !at.Before(change) {
 			at = change
 		}

@@ -129,6 +129,8 @@ func (i *Instance) obstacle(indent string) string {
 		switch child := i.hub.instances[wait.Child]; {
 		case wait.Kind == events.WaitEvent:
 			line += ": call Raise"
+		case wait.Kind == events.WaitOperator:
+			line += ": call OrderRetries or Supply"
 		case wait.Kind != events.WaitActivity && wait.Kind != events.WaitChild:
 		case child != nil && child.phase != "" && !child.phase.Final():
 			line += ":\n" + child.obstacle(indent+"  ")
