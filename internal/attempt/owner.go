@@ -58,7 +58,9 @@ func (a *attempt) ask(running bool) Answer {
 }
 
 func (a *attempt) request(token string, body []byte) Answer {
-	reply, err := a.hub.Conn.Request(a.Owner+"."+token, body, requestTimeout)
+	ctx, cancel := context.WithTimeout(a.tenures.of(a.Owner), requestTimeout)
+	defer cancel()
+	reply, err := a.hub.Conn.RequestWithContext(ctx, a.Owner+"."+token, body)
 	if err != nil {
 		return Unavailable
 	}

@@ -35,6 +35,7 @@ type Runner struct {
 	aborted         *lru.Cache[string, struct{}]
 	ward            ward
 	observers       []Observer
+	tenures         tenures
 
 	mu     sync.Mutex
 	active map[string]*attempt // by task id
@@ -92,6 +93,9 @@ func (r *Runner) onAbort(msg *nats.Msg) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for task := range strings.FieldsSeq(string(msg.Data)) {
+		if r.tenures.end(task) {
+			continue
+		}
 		r.aborted.Add(task, struct{}{})
 		if a := r.active[task]; a != nil {
 			a.cancel(durable.ErrCancelled)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/floor"
 	"github.com/durajet/durajet/internal/hub"
@@ -82,6 +83,9 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor.Fl
 			return err
 		}
 		defer func() { _ = requests.Drain() }() // so that every request gets an answer
+	}
+	if err := attempt.AnnounceOwner(e.hub, p.ownerSubject()); err != nil {
+		return err
 	}
 	group.Go(func() error { return p.readInbox(reading) })
 	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
