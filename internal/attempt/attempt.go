@@ -61,15 +61,16 @@ const (
 type attempt struct {
 	Job
 	*Runner
-	id       string
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	renewed  time.Time // under Runner.mu
-	granted  atomic.Bool
-	closed   chan struct{} // the owner no longer wants an outcome
-	close    func()
-	started  bool
-	progress progress
+	id        string
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	renewed   time.Time // under Runner.mu
+	granted   atomic.Bool
+	grantedAt time.Time
+	closed    chan struct{} // the owner no longer wants an outcome
+	close     func()
+	started   bool
+	progress  progress
 }
 
 // Start takes a job, and sees it through in the background.
@@ -112,7 +113,7 @@ func (a *attempt) settle(disposition Disposition) {
 func (a *attempt) see() Disposition {
 	answer := Granted
 	if a.MustClaim(time.Now(), a.gates) || a.aborted.Contains(a.id) {
-		answer = a.claim()
+		answer = a.claim(false)
 	}
 	switch answer {
 	case Closed:
@@ -123,6 +124,7 @@ func (a *attempt) see() Disposition {
 	case Cancelled:
 		a.cancel(durable.ErrCancelled)
 	case Granted:
+		a.grantedAt = time.Now()
 		if a.granted.Store(true); a.takeSlot() {
 			return a.runInWard()
 		}

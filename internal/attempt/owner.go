@@ -31,12 +31,21 @@ func (j *Job) Claim(worker string, now time.Time, running bool) *Claim {
 }
 
 // claim asks until an owner answers. It gives Unavailable if the process is stopping first.
-func (a *attempt) claim() Answer {
+func (a *attempt) claim(running bool) Answer {
 	for {
-		if answer := a.ask(false); answer != Unavailable || !a.pause(askAgainAfter) {
+		if answer := a.ask(running); answer != Unavailable || !a.pause(askAgainAfter) {
 			return answer
 		}
 	}
+}
+
+// confirmGrant asks again about a grant that has grown old before the code could start, as it does when the
+// strikes are written during an election. The worker that had the task before may have finished it meanwhile.
+func (a *attempt) confirmGrant() Answer {
+	if time.Since(a.grantedAt) <= freshFor || a.Task.Local && !a.Resent {
+		return Granted
+	}
+	return a.claim(true)
 }
 
 // pause waits for d, and reports whether the runner still starts attempts.

@@ -37,6 +37,15 @@ func (a *attempt) run(begun bool) (result *mail.Result, _ Disposition) {
 		a.log.Error("a task is put back", "activity", a.Task.Name, "instance", a.Task.Instance, "error", err)
 		return nil, PutOff
 	}
+	switch a.confirmGrant() {
+	case Closed:
+		return nil, Acknowledge
+	case Cancelled:
+		return a.failed(durable.ErrCancelled), Acknowledge
+	case Unavailable:
+		return nil, GiveBack
+	case Granted, Taken:
+	}
 	a.progress.attempt = a
 	defer a.progress.over.Store(true)
 	ctx := activity.WithProgress(activity.WithInfo(a.ctx, activity.AttemptOf(a.Task)), &a.progress)
