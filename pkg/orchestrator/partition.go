@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -87,7 +88,9 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor.Fl
 	if err := attempt.AnnounceOwner(e.hub, p.ownerSubject()); err != nil {
 		return err
 	}
-	group.Go(func() error { return p.readInbox(reading) })
+	noted := sync.OnceValue(func() error { return p.noteBacklog(reading) })
+	group.Go(noted)
+	group.Go(func() error { return p.readInbox(reading, noted) })
 	group.Go(func() error { return p.scheduler.Run(reading, p.fire) })
 	group.Go(func() error { return p.keepWaking(reading) })
 	group.Go(func() error { return p.instances.keepSweeping(reading) })
@@ -96,15 +99,23 @@ func (e *engine) servePartition(ctx context.Context, number int, floor *floor.Fl
 
 func (p *partition) inboxSubject() string { return p.hub.OfPartition(hub.Inbox, p.number) }
 
-func (p *partition) readInbox(ctx context.Context) (err error) {
-	// A head start for the router lets a terminate that waited in the intake meet its start in one turn.
+// noteBacklog first gives the router a head start, which lets a terminate that waited in the intake meet its
+// start in one turn.
+func (p *partition) noteBacklog(ctx context.Context) (err error) {
 	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	_ = p.awaitRouter(brief)
 	cancel()
-	if p.owner.Backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject()); err != nil {
-		return err
-	}
+	p.owner.Backlog, err = p.hub.Inbox.LastSeq(ctx, p.inboxSubject())
+	return err
+}
+
+// readInbox posts nothing before noted has returned, but makes its consumer meanwhile: on a cluster that takes
+// as long.
+func (p *partition) readInbox(ctx context.Context, noted func() error) error {
 	return p.hub.Inbox.Follow(ctx, p.inboxSubject(), p.floor.Value().Cursor, func(raw *stream.Msg) error {
+		if err := noted(); err != nil {
+			return err
+		}
 		m, err := codec.Unmarshal[mail.Message](raw.Data)
 		if err == nil {
 			err = m.Check()

@@ -26,6 +26,7 @@ type loss struct {
 }
 
 var losses = []loss{
+	{"nothing, for comparison", orchestratorRole, syscall.SIGCONT, 0},
 	{"orchestrator, kill -9", orchestratorRole, syscall.SIGKILL, 5 * time.Second},
 	{"orchestrator, SIGTERM", orchestratorRole, syscall.SIGTERM, 250 * time.Millisecond},
 	{"worker, kill -9", workerRole, syscall.SIGKILL, 10 * time.Second},
@@ -61,7 +62,9 @@ func measureRecovery(rounds int, w io.Writer) script {
 			}
 			slices.Sort(delays)
 			verdict := "met"
-			if delays[rounds-1] > l.target {
+			if l.target == 0 {
+				verdict = ""
+			} else if delays[rounds-1] > l.target {
 				verdict = "MISSED"
 			}
 			fmt.Fprintf(table, "%s\t%v\t%v\t%v\t%s\n", l.name, delays[rounds/2], delays[rounds-1], l.target, verdict)
@@ -128,6 +131,8 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 
 func (r *run) bringBack(ctx context.Context, n node, after syscall.Signal) error {
 	switch after {
+	case syscall.SIGCONT:
+		return nil
 	case 0:
 		return r.mend(n)
 	case syscall.SIGSTOP:
