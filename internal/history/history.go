@@ -47,8 +47,17 @@ type Turn struct {
 	Epoch uint64 `json:"epoch,omitzero"`
 	// Inbox is the highest inbox sequence that the instance has consumed, across runs. Anything up to it is a repeat.
 	Inbox uint64 `json:"inbox,omitzero"`
+	// Refused is the message that a mark turned down, until its sender is known to have been told.
+	Refused *Refused `json:"refused,omitzero"`
 	replay.EventQueues
 	Digest
+}
+
+// Refused is a message of the inbox, and why it was not accepted.
+type Refused struct {
+	Inbox  uint64 `json:"inbox"`
+	Kind   string `json:"kind"`
+	Reason string `json:"reason"`
 }
 
 // Head is where a history stands. Its zero value is that of an instance with none.

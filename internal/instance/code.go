@@ -18,7 +18,7 @@ import (
 func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error) {
 	t := &turn{
 		registry: i.Registry, options: i.replayOptions(), now: i.turnTime(letters), machine: i.machine, mark: i.head.Inbox,
-		gates: &i.Gates, purgedRuns: i.head.Runs, roomToPark: i.parked.Load() < maxParkedBytes,
+		gates: &i.Gates, purgedRuns: i.head.Runs, marked: i.head.Refused, roomToPark: i.parked.Load() < maxParkedBytes,
 	}
 	if fault, marked := i.stuck.Load(i.id); marked {
 		t.stuck, _ = fault.(*events.Block)

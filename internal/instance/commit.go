@@ -92,6 +92,7 @@ func (i *Instance) store(ctx context.Context, t *turn, sent int) error {
 
 func (i *Instance) append(ctx context.Context, state *replay.State, sent int, mark uint64, batch []*events.Event, newRun bool) error {
 	turn := history.Turn{Name: state.Started.Name, Phase: state.Phase(), Sent: sent, Epoch: i.Epoch, Inbox: mark, EventQueues: state.Events}
+	turn.Refused = i.head.Refused
 	if turn.Late = state.Lateness(sent); newRun {
 		turn.Tags = state.Started.Tags
 	}
@@ -105,14 +106,16 @@ func (i *Instance) append(ctx context.Context, state *replay.State, sent int, ma
 	return err
 }
 
-// storeMark stores a turn with no events, which makes the letters that a turn refused into repeats for good.
-// Otherwise a purge that was refused today could be read again after a takeover, when the instance has ended.
-func (i *Instance) storeMark(ctx context.Context, t *turn) error {
+// storeMark stores a turn with no events, which makes a refusal hold for good. Otherwise a purge that was
+// refused today could be read again after a takeover, when the instance has ended. The refusal is told only
+// afterwards, so the mark carries it for an owner that finds the letter unacknowledged.
+func (i *Instance) storeMark(ctx context.Context, t *turn, refused *Decision) error {
 	if err := i.send(ctx, t.machine.State, t.machine.TakeEffects(), true); err != nil {
 		return err
 	}
-	for k := range t.refused {
-		t.refused[k].verdict = &t.refused[k].Verdict
+	refused.verdict = &refused.Verdict
+	i.head.Refused = &history.Refused{
+		Inbox: refused.Inbox, Kind: string(refused.Verdict.Refusal), Reason: events.Clip(refused.Verdict.Reason, history.MaxError),
 	}
 	return i.append(ctx, t.machine.State, t.storedLength, t.mark, nil, false)
 }

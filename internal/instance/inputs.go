@@ -16,6 +16,8 @@ func (t *turn) takeInput(l *Letter) bool {
 	switch {
 	case t.isRepeat(l) && l.verdict != nil && l.verdict.Refusal != "":
 		return t.refuseWith(l, *l.verdict)
+	case t.marked != nil && t.marked.Inbox == l.Inbox:
+		return t.refuse(l, mail.Refusal(t.marked.Kind), "%s", t.marked.Reason)
 	case t.isRepeat(l) && l.verdict != nil:
 		return t.accept(l, *l.verdict)
 	case starts && m != nil && (m.Is(l.Run) || l.Data.Key != "" && l.Data.Key == m.Started.Key):

@@ -104,12 +104,7 @@ func (i *Instance) takeTurn(ctx context.Context, letters []*Letter) ([]*Letter, 
 
 // carryOut makes every write that a turn calls for, before any of its letters is acknowledged.
 func (i *Instance) carryOut(ctx context.Context, t *turn) error {
-	if t.mustMark {
-		if err := i.storeMark(ctx, t); err != nil {
-			return err
-		}
-	}
-	if err := i.refuse(ctx, t.refused); err != nil {
+	if err := i.settleRefusals(ctx, t); err != nil {
 		return err
 	}
 	if t.changed() || t.closes || i.troubled {

@@ -12,6 +12,28 @@ import (
 	"github.com/durajet/durajet/pkg/replay"
 )
 
+// settleRefusals tells a turn's refusals. A mark makes repeats of all the letters up to its own, so the
+// others are told before it is stored.
+func (i *Instance) settleRefusals(ctx context.Context, t *turn) error {
+	refused := t.refused
+	if last := len(refused) - 1; t.mustMark {
+		if err := i.refuse(ctx, refused[:last]); err != nil {
+			return err
+		}
+		if err := i.storeMark(ctx, t, &refused[last]); err != nil {
+			return err
+		}
+		refused = refused[last:]
+	}
+	if err := i.refuse(ctx, refused); err != nil {
+		return err
+	}
+	if owed := i.head.Refused; owed != nil && slices.ContainsFunc(t.consumed, func(l *Letter) bool { return l.Inbox >= owed.Inbox }) {
+		i.head.Refused = nil
+	}
+	return nil
+}
+
 // refuse tells the senders of letters why they were not accepted, or keeps the reason for them.
 func (i *Instance) refuse(ctx context.Context, refused []Decision) error {
 	var replies []*mail.Message

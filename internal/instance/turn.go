@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/durajet/durajet/internal/gate"
+	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -24,6 +25,7 @@ type turn struct {
 	now        time.Time
 	stuck      *events.Block // if set, no code is run
 	purgedRuns []string
+	marked     *history.Refused // see history.Turn.Refused
 	roomToPark bool
 
 	began        time.Time // these three are for Stored
