@@ -19,7 +19,9 @@ import (
 // because its breaker has opened.
 func (j *Job) MustClaim(now time.Time, gates *gate.Views) bool {
 	barred := j.Task.Gate != nil && !j.Task.Local && gates.Holds(events.GateID(j.Task.Name, j.Task.Gate.Key))
-	return j.Redelivered || j.Resent || j.Doubtful || now.Sub(j.Sent) > freshFor || barred
+	// An owner that froze after a turn sends its tasks when it thaws, perhaps long after its successor did.
+	old := now.Sub(j.Sent) > freshFor || now.Sub(j.Task.Time) > freshFor
+	return j.Redelivered || j.Resent || j.Doubtful || old || barred
 }
 
 // Claim is a worker's question about the job. With running, it is a renewal.

@@ -55,7 +55,7 @@ func (s *State) applyGates(e *events.Event) {
 	case events.TaskAdmitted:
 		s.change(c, func() { c.admittedAt, c.probe = e.Position, e.Spared })
 		task := *c.Event
-		task.Cause = e.Position
+		task.Cause, task.Time = e.Position, e.Time
 		s.outbox = append(s.outbox, Effect{Action: RunTask, Subject: &task, Cause: e.Position})
 	case events.TaskCompleted, events.TaskFailed:
 		s.tellGate(c, e, e)
