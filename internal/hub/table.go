@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/stream"
@@ -20,7 +21,9 @@ type Table struct {
 	// Builds groups the members by their code, in the order in which each build first joined.
 	Builds []Build `json:"builds,omitempty"`
 	// Leases has one entry for each partition, and then the router's.
-	Leases   []Lease `json:"leases"`
+	Leases []Lease `json:"leases"`
+	// Deposed is when a member was last dropped for not answering.
+	Deposed  time.Time `json:"deposed,omitzero"`
 	revision uint64
 }
 
@@ -49,6 +52,16 @@ type Progress struct {
 
 // Partitions is the hub's partition count, and so the index of the router's lease.
 func (t *Table) Partitions() int { return len(t.Leases) - 1 }
+
+// DeposedFor is how long a member that was dropped is feared to act on the messages that it holds. By then
+// the server has closed its connection, and it starts afresh.
+const DeposedFor = 10 * time.Minute
+
+// MayForget reports whether the last trace of an instance that ended at a time can go. Without one, no guard
+// refuses a deposed owner that still holds the instance's start. Later crashes do not put it off for ever.
+func (t *Table) MayForget(ended, now time.Time) bool {
+	return now.Sub(t.Deposed) > DeposedFor || now.Sub(ended) > 2*DeposedFor
+}
 
 // ReadTable returns the hub's table, or nil if nothing has needed one yet.
 func (h *Hub) ReadTable(ctx context.Context) (*Table, error) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -21,6 +22,7 @@ type gate struct {
 	parent *events.Parent
 	// inbox is the sequence that the saved cursor of the instance's partition must reach.
 	inbox uint64
+	ended time.Time
 	open  bool
 }
 
@@ -80,7 +82,8 @@ func (k keeper) open(ctx context.Context, gates []*gate) error {
 		g.parent, g.inbox = nil, max(g.inbox, ends[partition])
 	}
 	for _, g := range gates {
-		g.open = g.parent == nil && table.Leases[hub.PartitionOf(g.instance, table.Partitions())].Cursor >= g.inbox
+		g.open = g.parent == nil && table.Leases[hub.PartitionOf(g.instance, table.Partitions())].Cursor >= g.inbox &&
+			table.MayForget(g.ended, time.Now())
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (p *Purges) readRecords(ctx context.Context) error {
 		p.read = record.Sequence
 		if r, err := codec.Unmarshal[history.Remains](record.Data); err == nil {
 			p.pending = append(p.pending, &purge{
-				Remains: r, gate: gate{instance: r.Instance, parent: r.Parent, inbox: r.Inbox},
+				Remains: r, gate: gate{instance: r.Instance, parent: r.Parent, inbox: r.Inbox, ended: record.Time},
 				subject: record.Subject, seq: record.Sequence, at: record.Time,
 			})
 		}

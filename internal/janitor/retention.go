@@ -135,7 +135,7 @@ func (r *Retention) note(msg *stream.Msg) {
 	_, token := r.hub.Split(msg.Subject)
 	spilled := turn.Spilled || len(objectsOf(msg)) > 0
 	current.end = &ending{
-		gate: gate{instance: hub.DecodeID(token), parent: turn.Caller, inbox: turn.Inbox},
+		gate: gate{instance: hub.DecodeID(token), parent: turn.Caller, inbox: turn.Inbox, ended: msg.Time},
 		seq:  msg.Sequence, at: msg.Time, guarded: spilled || turn.Phase == events.Failed, spilled: spilled,
 	}
 }

@@ -139,7 +139,10 @@ func (c *coordinator) reconcile(ctx context.Context, leaving bool) error {
 	}
 	members := slices.DeleteFunc(slices.Clone(table.Members), func(id string) bool { return id == c.id })
 	if !leaving {
-		members = append(c.responsive(members), c.id)
+		others := len(members)
+		if members = append(c.responsive(members), c.id); len(members) <= others {
+			table.Deposed = time.Now()
+		}
 	}
 	slices.Sort(members)
 	moved, advanced := !slices.Equal(members, table.Members), false
