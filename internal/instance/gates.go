@@ -36,7 +36,9 @@ func (t *turn) divert(c *Claim) {
 	if task == nil || task.Gate == nil || task.Local || cancelled || c.Running || c.Redelivered || c.Resent {
 		return
 	}
-	if t.gates.Holds(gateOf(task)) && !t.machine.IsProbe(task) || task.Gate.PerSecond > 0 && c.AgeMillis > staleAfter.Milliseconds() {
+	// By its own word alone, a worker whose clock is fast would send every task back for ever.
+	stale := c.AgeMillis > staleAfter.Milliseconds() && t.now.Sub(t.machine.AdmittedAt(task)) > staleAfter
+	if t.gates.Holds(gateOf(task)) && !t.machine.IsProbe(task) || task.Gate.PerSecond > 0 && stale {
 		t.machine.Hold(t.now, task)
 	}
 }

@@ -14,9 +14,10 @@ import (
 
 // passage is where a task stands with its gate.
 type passage struct {
-	ticket     int  // position of the event that last held it; zero if none has
-	admittedAt int  // position of the TaskAdmitted since then; zero while it is held
-	probe      bool // it was admitted to test the dependency
+	ticket     int       // position of the event that last held it; zero if none has
+	admittedAt int       // position of the TaskAdmitted since then; zero while it is held
+	sentAt     time.Time // of that event
+	probe      bool      // it was admitted to test the dependency
 }
 
 func (p passage) held() bool { return p.ticket != 0 && p.admittedAt == 0 }
@@ -53,7 +54,7 @@ func (s *State) applyGates(e *events.Event) {
 	case events.TaskHeld:
 		s.hold(c, e)
 	case events.TaskAdmitted:
-		s.change(c, func() { c.admittedAt, c.probe = e.Position, e.Spared })
+		s.change(c, func() { c.admittedAt, c.sentAt, c.probe = e.Position, e.Time, e.Spared })
 		task := *c.Event
 		task.Cause, task.Time = e.Position, e.Time
 		s.outbox = append(s.outbox, Effect{Action: RunTask, Subject: &task, Cause: e.Position})
@@ -93,6 +94,9 @@ func (s *State) IsProbe(task *events.Event) bool { return s.open[task.Position].
 func (s *State) Sending(task *events.Event) int {
 	return cmp.Or(s.open[task.Position].admittedAt, task.Position)
 }
+
+// AdmittedAt is when an open task was last let through its gate.
+func (s *State) AdmittedAt(task *events.Event) time.Time { return s.open[task.Position].sentAt }
 
 // Hold sends an open task back to its gate.
 func (m *Machine) Hold(now time.Time, task *events.Event) {
