@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/durajet/durajet/internal/history"
+	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/replay"
 )
@@ -145,6 +146,12 @@ func (i *Instance) prepare(ctx context.Context, letters []*Letter) (_ []*Letter,
 	}
 	if i.head.Seq != 0 && len(letters) > 0 && letters[0].Inbox > i.head.Inbox && letters[0].Type == events.ExecutionStarted {
 		i.waryUntil.Store(i.Host.Now().Add(waryFor).UnixNano())
+	}
+	for _, l := range letters {
+		// If another owner has written, the turn that this one tried may be lost, and the letter decided otherwise.
+		if l.verdict != nil && i.head.Epoch != i.Epoch && (!i.head.Purged || l.Type != mail.PurgeRequested) {
+			l.verdict = nil
+		}
 	}
 	if i.isBlocked() && i.head.Epoch != i.Epoch {
 		letters = append(letters, &Letter{Kind: Wake})
