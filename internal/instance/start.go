@@ -46,6 +46,9 @@ func (t *turn) takeStart(l *Letter) bool {
 	if err != nil {
 		return t.refuse(l, mail.Invalid, "%v", err)
 	}
+	if m != nil {
+		inputs[0].Heard = m.Heard()
+	}
 	// Events that came early go in the first turn: after it, the mark would take them for repeats.
 	parked, own := t.parked, inputs[1:]
 	inputs, t.parked = inputs[:1:1], nil

@@ -147,7 +147,9 @@ type Data struct {
 	Trace        string            `json:"traceparent,omitzero"`
 	CustomStatus json.RawMessage   `json:"customStatus,omitzero"`
 
-	Key     string         `json:"key,omitzero"` // tells a repeated start, event or update from a new one
+	Key string `json:"key,omitzero"` // tells a repeated start, event or update from a new one
+	// Heard is, on a start that reuses an id, the keys of what other instances had sent there and may send again.
+	Heard   []string       `json:"heard,omitempty"`
 	Parent  *Parent        `json:"parent,omitzero"`
 	Lineage *Lineage       `json:"lineage,omitzero"`
 	Carried []Raised       `json:"carried,omitempty"` // unread events that pass to the next run

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/durajet/durajet/pkg/events"
@@ -108,7 +109,7 @@ func (s *State) apply(e *events.Event) {
 	switch e.Type {
 	case events.ExecutionStarted:
 		s.Started, s.Parent, s.CustomStatus, s.open = e, e.Parent, e.CustomStatus, map[int]*command{}
-		if e.Lineage != nil {
+		if s.keys = slices.Clip(e.Heard); e.Lineage != nil {
 			s.keys = slices.Clip(e.Lineage.Keys)
 		}
 	case events.TaskScheduled, events.ChildCreated, events.EventSent:
@@ -309,6 +310,11 @@ func (s *State) Wants(input *events.Event) bool {
 
 // HasKey reports whether one of the instance's recent events had this key.
 func (s *State) HasKey(key string) bool { return key != "" && slices.Contains(s.keys, key) }
+
+// Heard lists the keys of the recent events that came from other instances. Those are event ids, and a client's have no dot.
+func (s *State) Heard() []string {
+	return slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !strings.Contains(key, ".") })
+}
 
 func closes(outcome events.Type, command *events.Event) bool {
 	switch {
