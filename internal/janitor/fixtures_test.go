@@ -231,3 +231,15 @@ func (r rig) times(count int, job func(id string) error) {
 	}
 	require.NoError(r.T, jobs.Wait())
 }
+
+// outlastDeposed waits for a member to be dropped, and then makes that long ago.
+func (r *rig) outlastDeposed() {
+	r.Until("a member is dropped", func() bool {
+		table, err := r.hub.ReadTable(r.Ctx)
+		if err != nil || table.Deposed.IsZero() {
+			return false
+		}
+		table.Deposed = table.Deposed.Add(-hub.DeposedFor)
+		return r.hub.WriteTable(r.Ctx, table) == nil
+	})
+}

@@ -150,6 +150,17 @@ func TestAPurgedInstanceStaysGoneWhenTheInboxIsReadAgain(t *testing.T) {
 
 	unjam()
 	r.serve(0)
+	last, err := history.LoadAny(r.Ctx, r.hub, "a")
+	require.NoError(t, err)
+	r.Until("the cursor is past the purge", func() bool {
+		table, err := r.hub.ReadTable(r.Ctx)
+		return err == nil && table.Leases[hub.PartitionOf("a", partitions)].Cursor >= last.Inbox
+	})
+	_, err = janitor.NewPurges(r.hub).Round(r.Ctx)
+	require.NoError(t, err)
+	require.Equal(t, 1, r.turns("a"), "and while the first owner may only be frozen")
+
+	r.outlastDeposed()
 	r.Until("the purge is finished", func() bool { return r.keys("purged.*") == 0 })
 	assert.Zero(t, r.turns("a"))
 	_, err = r.Client.Status(r.Ctx, "a")

@@ -205,6 +205,7 @@ func TestRetentionKeepsARunWhoseMessagesAreUnsent(t *testing.T) {
 			r.setCursors(0)
 			unjam()
 			r.serve(brief)
+			r.outlastDeposed()
 			r.untilGone("p")
 			r.untilGone(child)
 		})
