@@ -153,8 +153,13 @@ func (i *Instance) prepare(ctx context.Context, letters []*Letter) (_ []*Letter,
 			l.verdict = nil
 		}
 	}
-	if i.isBlocked() && i.head.Epoch != i.Epoch {
-		letters = append(letters, &Letter{Kind: Wake})
+	if i.head.Epoch != i.Epoch && (i.isBlocked() || i.hasVolatileWork()) {
+		if i.isBlocked() {
+			letters = append(letters, &Letter{Kind: Wake})
+		}
+		if err := i.adopt(ctx); err != nil {
+			return letters, false, err
+		}
 	}
 	late := i.Host.Collect(i.id) // they may be about a turn that was stored after the head was read
 	i.loaded = true

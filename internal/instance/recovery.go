@@ -28,6 +28,18 @@ const (
 func (i *Instance) hasVolatileWork() bool { return i.machine != nil && i.machine.HasVolatileWork() }
 func (i *Instance) isBlocked() bool       { return i.machine != nil && i.machine.Blocked != nil }
 
+// adopt shuts earlier owners out of an instance that is blocked or has volatile work. Their turns would have
+// no cause that comes again, so this owner might never hear of one, or send its effects. The mark makes their
+// guards fail, and the pin, which only the newest owner can write, keeps them from adopting it back.
+func (i *Instance) adopt(ctx context.Context) error {
+	i.pin = perhapsPinned
+	if err := i.Host.Pin(ctx, i.id); err != nil {
+		return err
+	}
+	i.pin, i.troubled = pinned, true // the mark must not pass for this owner's word that all is sent
+	return i.append(ctx, i.machine.State, i.head.Sent, i.head.Inbox, nil, false)
+}
+
 // ensureRecovery runs once a turn is stored and sent, before its letters are acknowledged.
 func (i *Instance) ensureRecovery(ctx context.Context, t *turn) error {
 	volatile := i.hasVolatileWork()
