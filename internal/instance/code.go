@@ -18,13 +18,14 @@ import (
 func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error) {
 	t := &turn{
 		registry: i.Registry, options: i.replayOptions(), now: i.turnTime(letters), machine: i.machine, mark: i.head.Inbox,
-		gates: &i.Gates, purgedRuns: i.head.Runs, marked: i.head.Refused, roomToPark: i.parked.Load() < maxParkedBytes,
+		gates: &i.Gates, purgedRuns: i.head.Runs, marked: i.head.Refused, unchecked: i.inputSticks, roomToPark: i.parked.Load() < maxParkedBytes,
 	}
 	if fault, marked := i.stuck.Load(i.id); marked {
 		t.stuck, _ = fault.(*events.Block)
 	}
 	if err := i.guard(ctx, func() { t.run(letters) }); err != nil {
 		if stuck, ok := errors.AsType[*Stuck](err); ok {
+			i.inputSticks = t.stuck != nil
 			i.stuck.Store(i.id, &events.Block{Reason: stuck.Reason})
 		}
 		return nil, err

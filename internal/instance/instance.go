@@ -26,7 +26,9 @@ type Instance struct {
 	// troubled says that a turn failed partway, so that this owner's own turns cannot be trusted to be sent.
 	troubled bool
 	owes     bool // see history.Turn.Owes
-	guessed  bool // the history was taken to be empty without a read
+	// inputSticks says that a turn got stuck with no code running but the check of a start's input.
+	inputSticks bool
+	guessed     bool // the history was taken to be empty without a read
 
 	starter string // reply token of the client that started the instance in this owner's memory
 	span    string // traceparent of the turn in progress, once it is stored

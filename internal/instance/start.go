@@ -39,7 +39,7 @@ func (t *turn) takeStart(l *Letter) bool {
 		return false // the run that it replaces must be stored and reported first
 	}
 	inputs, err := t.unpack(l)
-	if started := inputs[0]; err == nil && t.stuck == nil {
+	if started := inputs[0]; err == nil && !t.unchecked {
 		err = t.registry.CheckInput(started.Name, started.Version, started.Input)
 		t.misfit = t.misfit || err != nil
 	}

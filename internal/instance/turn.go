@@ -24,6 +24,7 @@ type turn struct {
 	gates      *gate.Views
 	now        time.Time
 	stuck      *events.Block // if set, no code is run
+	unchecked  bool          // nor is the check of a start's input
 	purgedRuns []string
 	marked     *history.Refused // see history.Turn.Refused
 	roomToPark bool
