@@ -183,6 +183,9 @@ func (i *Instance) load(ctx context.Context) error {
 	if run == nil {
 		return err
 	}
+	if i.pin == pinned && run.Epoch != i.Epoch { // that owner may have removed it
+		i.pin = perhapsPinned
+	}
 	if i.head = run.Head; run.Purged {
 		return nil
 	}
