@@ -3,17 +3,15 @@ package examples
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-	_ "time/tzdata" // zones must not depend on what the host has installed
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/schedule"
 )
 
 // Cron calls RunJob on a schedule. Each occurrence is a run of its own, so the history never grows.
 // After an outage it runs the occurrence that it was waiting for, and skips the others that it missed.
+// Package schedule does this and more with no code of yours.
 var Cron = durable.NewOrchestration[CronInput, string]("cron")
 
 // CronInput is a schedule.
@@ -30,18 +28,11 @@ func (in CronInput) Validate() error {
 }
 
 func (in CronInput) next(after time.Time) (time.Time, error) {
-	zone, err := time.LoadLocation(in.Zone)
+	ticks, err := schedule.Cron(in.Schedule, in.Zone)
 	if err != nil {
-		return time.Time{}, fmt.Errorf(`"zone": %w`, err)
+		return time.Time{}, fmt.Errorf(`"schedule" and "zone": %w`, err)
 	}
-	if strings.Contains(in.Schedule, "TZ=") {
-		return time.Time{}, errors.New(`"schedule" names a zone, which belongs in "zone"`)
-	}
-	schedule, err := cron.ParseStandard(in.Schedule)
-	if err != nil {
-		return time.Time{}, fmt.Errorf(`"schedule": %w`, err)
-	}
-	next := schedule.Next(after.In(zone))
+	next := ticks.After(after)
 	if next.IsZero() {
 		return time.Time{}, fmt.Errorf(`"schedule" %q never comes round`, in.Schedule)
 	}

@@ -29,6 +29,7 @@ func Bindings() []durable.Binding {
 		RetryTransient.Bind(callAPIWith(transient)), CallAPI.Bind(callAPI),
 		RetryByStatus.Bind(callAPIWith(byStatus)),
 		RetryUnlessRefused.Bind(callAPIWith(unlessRefused)),
+		RetryParked.Bind(retryWith(parked)),
 		Release.Bind(release), Deploy.Bind(deploy),
 		Booking.Bind(booking), HoldSeat.Bind(updateSeat), FreeSeat.Bind(updateSeat), PayFare.Bind(payFare),
 		CircuitBreaker.Bind(circuitBreaker),
@@ -37,6 +38,7 @@ func Bindings() []durable.Binding {
 		Monitor.Bind(monitor), CheckJob.Bind(checkJob),
 		Scheduled.Bind(scheduled), RunJob.Bind(runJob),
 		Cron.Bind(runOnSchedule),
+		Session.Bind(session),
 		Reminders.Bind(reminders),
 		LongWait.Bind(longWait),
 	}

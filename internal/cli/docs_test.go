@@ -17,9 +17,16 @@ func TestTheCommandsOnThePageRun(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/cli.md")
 	require.NoError(t, err)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	shellBlock := regexp.MustCompile("(?s)```sh\n(.*?)```")
+	blocks := shellBlock.FindAllStringSubmatch(string(page), -1)
 	require.Equal(t, "durajet demo\ndurajet dev\n", blocks[0][1], "these two have tests of their own")
 	require.Greater(t, len(blocks), 1)
+
+	for _, other := range []string{"timers", "retries", "schedules"} {
+		text, err := os.ReadFile("../../docs/" + other + ".md")
+		require.NoError(t, err)
+		blocks = append(blocks, shellBlock.FindAllStringSubmatch(string(text), -1)...)
+	}
 
 	_, at := startDev(t)
 	for _, block := range blocks[1:] {

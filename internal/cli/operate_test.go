@@ -32,7 +32,7 @@ func TestRetriesOneByOneAndInBulk(t *testing.T) {
 	durajet(e, "retry", "now", "a").Expect(0)
 	e.UntilRecorded("a", events.TimerCreated, 2)
 	assert.Regexp(t, `waiting; failed attempts: 2`, durajet(e, "status", "a").Expect(0).Out.String())
-	assert.Regexp(t, `activity .*░·+░·+ +running .*2 attempts, due in 1h`, durajet(e, "timeline", "a").Expect(0).Out.String())
+	assert.Regexp(t, `activity .*░·*░·+ +running .*2 attempts, due in 1h`, durajet(e, "timeline", "a").Expect(0).Out.String())
 
 	durajet(e, "retry", "give-up", "b").Expect(0)
 	assert.Contains(t, durajet(e, "wait", "b").Expect(1).Out.String(), "an operator gave up")

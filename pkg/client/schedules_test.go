@@ -53,7 +53,7 @@ func TestAScheduleWithACodecFromSaveToDelete(t *testing.T) {
 	w := newWorkshop(t, durable.UseCodec(codec))
 	w.useClient(client.WithCodec(codec))
 	var leaked atomic.Bool
-	_, err := w.Conn.Subscribe(">", func(msg *nats.Msg) {
+	tap, err := w.Conn.Subscribe(">", func(msg *nats.Msg) {
 		if strings.Contains(string(msg.Data), "top-secret") {
 			leaked.Store(true)
 		}
@@ -74,6 +74,7 @@ func TestAScheduleWithACodecFromSaveToDelete(t *testing.T) {
 	assert.Equal(t, 3, d.Started)
 	assert.Equal(t, "top-secret", resultOf(w.Env, echo, id))
 	assert.Equal(t, "top-secret", resultOf(w.Env, echo, "s-2020-12-31T15:00:00Z"))
+	require.NoError(t, tap.Drain()) // a list would wait for it to answer as an index
 	listed, err := w.Client.Schedules(w.Ctx)
 	require.NoError(t, err)
 	assert.Equal(t, []schedule.Summary{d.Summary}, listed)
