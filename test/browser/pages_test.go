@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -199,24 +200,26 @@ func TestAnOutageIsShownAndPasses(t *testing.T) {
 	b.lists(".title h1", "early")
 }
 
-// BenchmarkOpen20000Events times a fresh page from its address to its drawn timeline, with nothing cached.
+// BenchmarkOpen20000Events times a page from its address to its drawn timeline. Each time has a new server, so
+// that nothing is cached there or in the browser.
 func BenchmarkOpen20000Events(b *testing.B) {
 	e := testenv.Serve(b, bindings()...)
+	page := chromium.MustPage().Context(e.Ctx).MustSetViewport(1366, 768, 1, false)
+	defer page.MustClose()
 	_, err := testenv.Call(e, steps, 10_000, client.WithID("long"))
 	require.NoError(b, err)
 	require.Len(b, e.History("long"), 20_002)
 	var answering float64
 	for b.Loop() {
-		b.StopTimer()
-		fresh := open(e, ui.Config{Access: ui.NewAccess(loopback, "", nil)})
-		b.StartTimer()
-		fresh.page.MustNavigate(fresh.url + instancePath("long")).MustEval(`() => new Promise(function look(drawn) {
+		server := httptest.NewServer(ui.New(e.Conn, ui.Config{Access: ui.NewAccess(loopback, "", nil)}))
+		b.Cleanup(server.Close)
+		page.MustNavigate(server.URL + instancePath("long")).MustEval(`() => new Promise(function look(drawn) {
 			requestAnimationFrame(() => document.querySelector('.row') ? setTimeout(drawn) : look(drawn));
 		})`)
 		b.StopTimer()
-		fresh.sees(".pager", "10,002 rows")
-		answering += fresh.page.MustEval(`() => performance.getEntriesByType('resource').find(r => r.name.includes('/instance?')).duration`).Num()
-		fresh.page.MustClose()
+		require.Contains(b, page.MustElement(".pager").MustText(), "10,002 rows")
+		answering += page.MustEval(`() => performance.getEntriesByType('resource').find(r => r.name.includes('/instance?')).duration`).Num()
+		page.MustNavigate("about:blank")
 		b.StartTimer()
 	}
 	b.ReportMetric(answering/float64(b.N), "answer-ms/op")

@@ -54,7 +54,11 @@ const isPassing = error => !error.code || error.code >= 500;
 
 function pollAfter(wait) {
   timer = setTimeout(() => {
-    state.held = Boolean(pages[state.route.page].isHeld?.());
+    const held = Boolean(pages[state.route.page].isHeld?.());
+    if (held !== state.held) {
+      state.held = held;
+      draw();
+    }
     if (document.hidden || state.held) pollAfter(250);
     else load();
   }, wait);
@@ -111,5 +115,5 @@ addEventListener('click', event => {
 });
 for (const name of ['popstate', 'refresh']) addEventListener(name, load);
 for (const name of ['resize', 'redraw']) addEventListener(name, draw);
-setInterval(() => document.hidden || draw(), 500); // bars grow and timers count down between answers
+setInterval(() => document.hidden || pages[state.route.page].isMoving?.(state.data) && draw(), 1000);
 load();

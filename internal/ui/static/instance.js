@@ -11,6 +11,9 @@ import { afterTyping, banner, choices, copy, empty, iconButton, isFinal, pager, 
 
 export const every = 1000;
 
+// Bars grow and timers count down between the server's answers.
+export const isMoving = data => data && !isFinal(data.status.status);
+
 export const title = ({ query }) => query.id;
 
 export async function load({ hub, query: { id, from, at, only, find, view } }, signal) {

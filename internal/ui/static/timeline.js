@@ -20,8 +20,9 @@ export function timeline(source, status, rows, awaited, at, events) {
   const axis = makeAxis(times, now, innerWidth < 720 ? 4.5 : innerWidth / 150);
   const line = (kind, time) => h(`i.${kind}`, { style: { left: percent(time) } });
   const band = ({ left, width }, ...text) => h('i.fold', { style: { left: percent(left), width: percent(width) } }, text);
-  const grid = () => [axis.ticks.map(tick => line('rule', tick.left)), axis.folds.map(fold => band(fold)), isLive && line('now', axis.place(now))];
-  return h('.timeline',
+  const grid = () => [axis.folds.map(fold => band(fold)), isLive && line('now', axis.place(now))];
+  return [h('.timeline',
+    h('.line.rules', h('.track', axis.ticks.map(tick => line('rule', tick.left)))),
     h('.line.scale', { 'aria-hidden': 'true' }, h('.track',
       axis.ticks.map(({ left, label }) => h('span.tick', { style: { left: percent(left) } }, label)),
       axis.folds.map(fold => band(fold, h('span', { title: 'This stretch is not to scale' }, ticking(fold.to - fold.from + 999)))))),
@@ -34,8 +35,8 @@ export function timeline(source, status, rows, awaited, at, events) {
     }),
     awaited.map(name => h('.row.awaited', { 'data-key': `awaited ${name}` }, h('.line',
       h('.label', icon('event'), h('.words', h('span.name', name))),
-      h('.track', grid(), h('i.span.instant.event.awaited', { style: { left: percent(axis.place(now)) } })), h('.took', 'awaited')))),
-    legend(spans, axis.folds.length > 0));
+      h('.track', grid(), h('i.span.instant.event.awaited', { style: { left: percent(axis.place(now)) } })), h('.took', 'awaited'))))),
+  legend(spans, axis.folds.length > 0)];
 }
 
 // An open span reaches to now and, if it has a due time, is outlined until then.
