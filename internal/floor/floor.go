@@ -2,6 +2,7 @@
 package floor
 
 import (
+	"container/list"
 	"context"
 	"sync"
 
@@ -11,9 +12,9 @@ import (
 // Floor knows how far a duty has read, and up to where all its messages are finished.
 type Floor struct {
 	mu       sync.Mutex
-	read     hub.Progress // at the last message read
-	finished hub.Progress // all messages up to here are finished
-	open     []*Ticket
+	read     hub.Progress  // at the last message read
+	finished hub.Progress  // all messages up to here are finished
+	open     list.List     // of the *Ticket that are not finished, so one that is stuck keeps no other in memory
 	advanced chan struct{} // made by a waiter, and closed when read grows
 }
 
@@ -21,6 +22,7 @@ type Floor struct {
 type Ticket struct {
 	progress hub.Progress // once this message and all before it are finished
 	finished bool
+	element  *list.Element
 }
 
 // New returns the floor of a duty that begins at from.
@@ -50,26 +52,35 @@ func (f *Floor) Skip(seq uint64) {
 func (f *Floor) add(t *Ticket) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.read, f.open = t.progress, append(f.open, t)
+	f.read, t.element = t.progress, f.open.PushBack(t)
 	if f.advanced != nil {
 		close(f.advanced)
 		f.advanced = nil
 	}
-	f.rise()
+	if t.finished {
+		f.drop(t)
+	}
 }
 
 // Finish says that a message is dealt with. It may come before Pass has returned.
 func (f *Floor) Finish(t *Ticket) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	t.finished = true
-	f.rise()
+	if t.finished = true; t.element != nil {
+		f.drop(t)
+	}
 }
 
-func (f *Floor) rise() {
-	for len(f.open) > 0 && f.open[0].finished {
-		f.finished, f.open = f.open[0].progress, f.open[1:]
+// drop leaves a finished ticket's progress to the open one before it.
+func (f *Floor) drop(t *Ticket) {
+	if before := t.element.Prev(); before == nil {
+		f.finished = t.progress
+	} else {
+		earlier, _ := before.Value.(*Ticket)
+		earlier.progress = t.progress
 	}
+	f.open.Remove(t.element)
+	t.element = nil
 }
 
 // Value is where a new owner would begin.
