@@ -13,9 +13,14 @@ import (
 	"github.com/durajet/durajet/internal/stream"
 )
 
+var errEnough = errors.New("enough records for one round")
+
 // Purges finishes the purges that owners have begun.
 type Purges struct {
 	keeper
+	// Limit bounds the records in memory. The others wait in the hub's state.
+	Limit int
+
 	read    uint64 // the records are known up to this sequence
 	pending []*purge
 }
@@ -32,7 +37,7 @@ type purge struct {
 }
 
 // NewPurges returns the chore for a hub.
-func NewPurges(h *hub.Hub) *Purges { return &Purges{keeper: newKeeper(h)} }
+func NewPurges(h *hub.Hub) *Purges { return &Purges{keeper: newKeeper(h), Limit: 100_000} }
 
 // Round clears the remains whose start can no longer come back. It never has more to do at once.
 func (p *Purges) Round(ctx context.Context) (more bool, _ error) {
@@ -61,7 +66,10 @@ func (p *Purges) Round(ctx context.Context) (more bool, _ error) {
 }
 
 func (p *Purges) readRecords(ctx context.Context) error {
-	return p.hub.State.Scan(ctx, p.hub.State.Subject(history.PurgedKeys+"*"), p.read+1, func(record *stream.Msg) error {
+	err := p.hub.State.Scan(ctx, p.hub.State.Subject(history.PurgedKeys+"*"), p.read+1, func(record *stream.Msg) error {
+		if len(p.pending) >= p.Limit {
+			return errEnough
+		}
 		p.read = record.Sequence
 		if r, err := codec.Unmarshal[history.Remains](record.Data); err == nil {
 			p.pending = append(p.pending, &purge{
@@ -71,6 +79,10 @@ func (p *Purges) readRecords(ctx context.Context) error {
 		}
 		return nil
 	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }
 
 func (p *Purges) removeTombstone(ctx context.Context, r *purge) error {

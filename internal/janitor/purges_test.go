@@ -215,6 +215,23 @@ func TestARecordWithNoTombstoneRemovesNothing(t *testing.T) {
 	assert.Equal(t, 1, r.count(r.hub.Tasks, ">"))
 }
 
+func TestABacklogOfPurgesIsFinishedAPartAtATime(t *testing.T) {
+	r := newRig(t)
+	r.serve(0).Stop()
+	for _, id := range []string{"a", "b", "c"} {
+		record, err := codec.Marshal(&history.Remains{Instance: id})
+		require.NoError(t, err)
+		r.write(r.hub.State.Stream, r.hub.State.Put(history.PurgedKeys+id, record))
+	}
+	purges := janitor.NewPurges(r.hub)
+	purges.Limit = 2
+	for _, left := range []int{1, 0} {
+		_, err := purges.Round(r.Ctx)
+		require.NoError(t, err)
+		assert.Equal(t, left, r.keys("purged.*"))
+	}
+}
+
 func TestADamagedHistoryCanBePurged(t *testing.T) {
 	r := newRig(t)
 	r.serve(0)
