@@ -88,13 +88,23 @@ func (s *Server) launch() error {
 	select {
 	case err = <-s.log.fatal:
 	default:
-		if launched.ReadyForConnections(startTimeout) {
+		if !launched.ReadyForConnections(startTimeout) {
+			err = fmt.Errorf("not ready after %v", startTimeout)
+		} else if err = shareSettings(launched); err == nil {
 			return nil
 		}
-		err = fmt.Errorf("not ready after %v", startTimeout)
 	}
 	s.shutDown()
 	return err
+}
+
+// shareSettings lets clients read the server's settings, as "durajet doctor" does, and nothing else of its system account.
+func shareSettings(s *server.Server) error {
+	subject := "$SYS.REQ.SERVER." + s.ID() + ".VARZ"
+	if err := s.SystemAccount().AddServiceExport(subject, nil); err != nil {
+		return err
+	}
+	return s.GlobalAccount().AddServiceImport(s.SystemAccount(), subject, subject)
 }
 
 func (s *Server) shutDown() {
