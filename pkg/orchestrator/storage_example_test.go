@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -72,4 +73,15 @@ func Example_retention() {
 	// Output:
 	// Hello, Tokyo
 	// removed: true
+}
+
+// A payload that does not fit a message goes through the object store, and the code sees no difference.
+func Example_largePayload() {
+	withGreeting(orchestrator.Config{Hub: "shop"}, func(ctx context.Context, c *client.Client) {
+		run := must(client.Start(ctx, c, greet, strings.Repeat("x", 2_000_000)))
+		fmt.Println(len(must(run.Result(ctx))))
+	})
+	// Output:
+	// Hello, Tokyo
+	// 2000007
 }
