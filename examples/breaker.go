@@ -10,6 +10,7 @@ import (
 )
 
 // CircuitBreaker retries in rounds, leaves the service alone for longer after each, and gives up after three.
+// It protects one instance; see Crawl for a breaker that all instances share.
 var CircuitBreaker = durable.NewOrchestration[BreakerInput, Attempts]("circuit-breaker")
 
 // ErrCircuitOpen is how CircuitBreaker gives up.

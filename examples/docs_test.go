@@ -40,7 +40,7 @@ func read(t *testing.T, patterns ...string) (text string) {
 
 func TestGoInTheDocsIsCodeThatCompiles(t *testing.T) {
 	compiled := read(t, "*.go", "../pkg/durable/*example_test.go", "../pkg/orchestrator/*example_test.go", "../pkg/durable/durabletest/*example_test.go", "../cmd/worker/main.go", "../cmd/orchestrator/main.go")
-	for _, page := range []string{"../README.md", "guide.md", "lifecycle.md", "messages.md", "hooks.md", "retries.md", "timers.md", "schedules.md", "notices.md", "storage.md", "testing.md", "versioning.md"} {
+	for _, page := range []string{"../README.md", "guide.md", "lifecycle.md", "messages.md", "hooks.md", "retries.md", "breakers.md", "timers.md", "schedules.md", "notices.md", "storage.md", "testing.md", "versioning.md"} {
 		blocks := goBlock.FindAllStringSubmatch(read(t, "../docs/"+page), -1)
 		require.NotEmpty(t, blocks, page)
 		for _, block := range blocks {

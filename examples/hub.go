@@ -33,6 +33,7 @@ func Bindings() []durable.Binding {
 		Release.Bind(release), Deploy.Bind(deploy),
 		Booking.Bind(booking), HoldSeat.Bind(updateSeat), FreeSeat.Bind(updateSeat), PayFare.Bind(payFare),
 		CircuitBreaker.Bind(circuitBreaker),
+		Crawl.Bind(crawl), FetchPage.Bind(fetchPage),
 
 		Timeout.Bind(timeout), BuildReport.Bind(buildReport),
 		Monitor.Bind(monitor), CheckJob.Bind(checkJob),

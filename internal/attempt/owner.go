@@ -16,12 +16,11 @@ import (
 )
 
 // MustClaim reports whether the task may have been cancelled or run already, or its owner may want it back
-// because its breaker has opened.
+// because its breaker has opened or is about to.
 func (j *Job) MustClaim(now time.Time, gates *gate.Views) bool {
-	barred := j.Task.Gate != nil && !j.Task.Local && gates.Holds(events.GateID(j.Task.Name, j.Task.Gate.Key))
 	// An owner that froze after a turn sends its tasks when it thaws, perhaps long after its successor did.
 	old := now.Sub(j.Sent) > freshFor || now.Sub(j.Task.Time) > freshFor
-	return j.Redelivered || j.Resent || j.Doubtful || old || barred
+	return j.Redelivered || j.Resent || j.Doubtful || old || j.isBarred(gates)
 }
 
 // Claim is a worker's question about the job. With running, it is a renewal.
@@ -98,7 +97,7 @@ func (a *attempt) renew() {
 // report hands a result straight to the owner, which answers once the result is recorded and what
 // follows from it is stored. With no owner, it stores the result in the intake.
 func (a *attempt) report(result *mail.Result) Disposition {
-	if a.Deliver != nil && a.Deliver(result) {
+	if a.NoteHealth(time.Now(), a.gates, result.Failure); a.Deliver != nil && a.Deliver(result) {
 		return Acknowledge
 	}
 	for len(result.Output) > events.MaxInline {

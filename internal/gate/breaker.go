@@ -13,7 +13,7 @@ const rampSteps = 10
 // breaker is the part of a gate's memory that is about its dependency's health.
 type breaker struct {
 	Circuit  `json:"circuit"`
-	Streak   int       `json:"streak,omitzero"`  // of failures or, while probing, of successes
+	Streak   int       `json:"streak,omitzero"`  // of failures
 	Probes   []string  `json:"probes,omitempty"` // the tasks that are out; there are several only if one is slow
 	ProbedAt time.Time `json:"probedAt,omitzero"`
 }
@@ -49,7 +49,7 @@ func (g *gate) judge(s *Signal, admitted bool) {
 	case g.State == Probing && s.Health == Ill:
 		g.openUntil(cooled, s.Reason)
 	case g.State == Probing:
-		if g.Streak++; g.Streak >= rules.Probes {
+		if g.Passed++; g.Passed >= rules.Probes {
 			g.enter(Ramping, g.Reason)
 		}
 	case s.Health == Well:
@@ -58,7 +58,7 @@ func (g *gate) judge(s *Signal, admitted bool) {
 		if s.Recovered {
 			g.Streak = 0
 		}
-		if g.Streak++; g.Streak >= rules.Failures {
+		if g.Streak++; g.Streak >= runToOpen(&rules, s.Successes) {
 			g.openUntil(cooled, s.Reason)
 		}
 	}

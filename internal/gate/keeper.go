@@ -34,8 +34,8 @@ func keep(ctx *durable.Context, memory Memory) (struct{}, error) {
 		return Status{activity, key, g.Circuit, g.Rules, len(g.waiting), len(g.Admitted)}, nil
 	})
 	// Two timers, so that the frequent one is brief and costs no write.
-	var alarm *durable.Timer
-	idle, heard, shown := ctx.After(idleFor), ctx.Now(), Circuit{}
+	var alarm, idle *durable.Timer
+	heard, shown := ctx.Now(), Circuit{}
 	for steps := 0; ; steps++ {
 		admissions, wake := g.advance(ctx.Now())
 		for _, admission := range admissions {
@@ -50,19 +50,15 @@ func keep(ctx *durable.Context, memory Memory) (struct{}, error) {
 		if steps += len(admissions); steps > min(stepsPerRun+len(g.waiting), maxSteps) {
 			return Keeper.ContinueAsNew(g.memory())
 		}
-		switch {
-		case wake.IsZero():
-		case alarm == nil:
-			alarm = ctx.At(wake)
-		case wake.Before(alarm.FireAt()):
-			alarm.ResetAt(ctx, wake)
+		signal, end := Signals.Next(ctx), g.endsAt(heard)
+		if !end.IsZero() && !end.After(ctx.Now()) && !signal.Done() {
+			for _, timer := range pending(alarm, idle) {
+				timer.Cancel()
+			}
+			return struct{}{}, durable.SetStatus(ctx, Circuit{State: Closed})
 		}
-		signal := Signals.Next(ctx)
-		waits := []durable.Awaitable{signal, idle}
-		if alarm != nil {
-			waits = append(waits, alarm)
-		}
-		switch won, err := durable.First(ctx, waits...); {
+		alarm, idle = ringBy(ctx, alarm, wake), ringBy(ctx, idle, end)
+		switch won, err := durable.First(ctx, append(pending(alarm, idle), signal)...); {
 		case err != nil:
 			return struct{}{}, err
 		case won == signal:
@@ -72,15 +68,41 @@ func keep(ctx *durable.Context, memory Memory) (struct{}, error) {
 			}
 		case won == alarm:
 			alarm = nil
-		case alarm == nil && g.mayEnd(ctx.Now().Sub(heard)) && !signal.Done():
-			return struct{}{}, durable.SetStatus(ctx, Circuit{State: Closed})
 		default:
-			idle = ctx.After(idleFor)
+			idle = nil
 		}
 	}
 }
 
-func (g *gate) mayEnd(quiet time.Duration) bool {
-	return len(g.waiting) == 0 && len(g.Admitted) == 0 && g.Next.Sub(g.now) <= 0 &&
-		(g.State == Closed && quiet >= idleFor || g.State == Probing && quiet >= untestedFor)
+// ringBy returns a timer that fires at a time or before it. Ringing early only costs a step.
+func ringBy(ctx *durable.Context, timer *durable.Timer, at time.Time) *durable.Timer {
+	switch {
+	case at.IsZero():
+	case timer == nil:
+		return ctx.At(at)
+	case at.Before(timer.FireAt()):
+		timer.ResetAt(ctx, at)
+	}
+	return timer
+}
+
+func pending(timers ...*durable.Timer) (waits []durable.Awaitable) {
+	for _, timer := range timers {
+		if timer != nil {
+			waits = append(waits, timer)
+		}
+	}
+	return waits
+}
+
+// endsAt is when the gate will have nothing to remember, unless it hears more. Zero means never.
+func (g *gate) endsAt(heard time.Time) time.Time {
+	switch {
+	case len(g.waiting)+len(g.Admitted) > 0:
+	case g.State == Closed:
+		return later(g.next(g.Rules.PerSecond), heard.Add(idleFor))
+	case g.State == Probing:
+		return later(g.next(g.Rules.PerSecond), heard.Add(untestedFor))
+	}
+	return time.Time{}
 }

@@ -23,13 +23,15 @@ var (
 type Signal struct {
 	Op Op `json:"op"`
 	Ticket
-	Rules *events.Gate `json:"rules,omitzero"`
+	Rules  *events.Gate `json:"rules,omitzero"`
+	Called time.Time    `json:"called,omitzero"` // when the task was scheduled
 
 	Health Health    `json:"health,omitzero"`
 	At     time.Time `json:"at,omitzero"` // of the outcome
-	// Recovered says that the sender has seen a success since it last told of a failure. With a closed
-	// breaker, successes are not told one by one.
+	// With a closed breaker, successes are not told one by one. Recovered says that the sender has seen such a
+	// one since it last told of an outcome, and Successes how many it has seen in about a second.
 	Recovered  bool            `json:"recovered,omitzero"`
+	Successes  int             `json:"successes,omitzero"`
 	RetryAfter events.Duration `json:"retryAfter,omitzero"`
 	Reason     string          `json:"reason,omitzero"`
 }
@@ -40,6 +42,8 @@ type Ticket struct {
 	Task     string `json:"task,omitzero"`
 	// Number grows each time that the task is held.
 	Number int `json:"number,omitzero"`
+	// By is the time after which the task must not start, if it has one.
+	By time.Time `json:"by,omitzero"`
 }
 
 // Op is the sort of a signal.
@@ -54,19 +58,33 @@ const (
 	Reset   Op = "close"   // an operator closes it
 )
 
-// Health is what an outcome says of the dependency. Some say nothing.
-type Health string
+// ByOperator is the reason of a Trip that was given none.
+const ByOperator = "opened by an operator"
 
-// The healths.
-const (
-	Well Health = "well"
-	Ill  Health = "ill"
-)
-
-// Admission lets a held task go.
+// Admission lets a held task go or, with a Refusal, fails it.
 type Admission struct {
 	Ticket
-	Probe bool `json:"probe,omitzero"`
+	Probe   bool    `json:"probe,omitzero"` // its failure costs no attempt
+	Refusal Refusal `json:"refusal,omitzero"`
+}
+
+// Refusal says why a task will not be let go.
+type Refusal string
+
+// The refusals.
+const (
+	Late Refusal = "late"
+	Full Refusal = "full"
+)
+
+// Failure is the outcome of a task that is refused.
+func (r Refusal) Failure() *events.Failure {
+	if r == Full {
+		return events.NewFailure(durable.ErrQueueFull)
+	}
+	failure := events.NewFailure(durable.ErrTooLate)
+	failure.Message = "its limit or breaker held the attempt past the retry timeout"
+	return failure
 }
 
 // State is the state of a breaker.
@@ -87,7 +105,12 @@ type Circuit struct {
 	// Until is when an open breaker probes. One that an operator opened has none, and stays open.
 	Until  time.Time `json:"until,omitzero"`
 	Reason string    `json:"reason,omitzero"` // why it opened
+	Passed int       `json:"passed,omitzero"` // probes that have succeeded
 }
+
+// Holds reports whether the dependency is taken to be down, so that a failure is not its task's fault. That
+// ends with the first probe that succeeds, or an input that always fails would never use up its attempts.
+func (c Circuit) Holds() bool { return c.State == Open || c.State == Probing && c.Passed == 0 }
 
 // Status sums up a gate.
 type Status struct {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/durajet/durajet/pkg/events"
 )
 
 const (
@@ -18,6 +20,14 @@ const (
 type Notice struct {
 	ID    string
 	State State
+}
+
+// NoticeOf sums up how a breaker stands.
+func NoticeOf(id string, c Circuit) Notice {
+	if c.State == Probing && !c.Holds() {
+		return Notice{id, Ramping}
+	}
+	return Notice{id, c.State}
 }
 
 // Encode spells a notice for a message.
@@ -39,51 +49,68 @@ type Views struct {
 type view struct {
 	state        State
 	heard, asked time.Time
-	recovered    bool
+
+	// The rest is about the outcomes that this process has seen.
+	traffic   traffic
+	recovered bool
+	streak    int
+	suspected time.Time // since when they would be enough to open the breaker
+}
+
+// with uses a view, which says nothing if it is new.
+func (v *Views) with(id string, use func(*view)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	known := v.byID[id]
+	if known == nil {
+		if v.byID == nil || len(v.byID) >= maxViews {
+			v.byID = map[string]*view{}
+		}
+		known = new(view)
+		v.byID[id] = known
+	}
+	use(known)
 }
 
 // Hear takes a notice.
 func (v *Views) Hear(now time.Time, n Notice) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.byID[n.ID] == nil {
-		if v.byID == nil || len(v.byID) >= maxViews {
-			v.byID = map[string]*view{}
+	v.with(n.ID, func(known *view) {
+		if known.state, known.heard, known.asked = n.State, now, now; n.State != Closed {
+			known.streak, known.suspected = 0, time.Time{}
 		}
-		v.byID[n.ID] = new(view)
-	}
-	known := v.byID[n.ID]
-	known.state, known.heard, known.asked = n.State, now, now
-}
-
-func (v *Views) with(id string, use func(*view) bool) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	known := v.byID[id]
-	return known != nil && use(known)
-}
-
-// Passes reports whether a new task may go straight to the workers.
-func (v *Views) Passes(now time.Time, id string) bool {
-	return v.with(id, func(known *view) bool {
-		if now.Sub(known.asked) > refreshAfter {
-			known.asked = now
-			return false
-		}
-		return known.state == Closed && now.Sub(known.heard) < trustFor
 	})
 }
 
-// Holds reports whether the breaker is known to hold tasks.
-func (v *Views) Holds(id string) bool {
-	return v.with(id, func(known *view) bool { return known.state == Open || known.state == Probing })
+// Passes reports whether a new task may go straight to the workers.
+func (v *Views) Passes(now time.Time, id string) (passes bool) {
+	v.with(id, func(known *view) {
+		if now.Sub(known.asked) > refreshAfter {
+			known.asked = now
+			return
+		}
+		passes = known.state == Closed && now.Sub(known.heard) < trustFor && known.suspected.IsZero()
+	})
+	return passes
 }
 
-// Note remembers whether the last outcome that went straight to a worker was a success, and reports
-// whether the one before was.
-func (v *Views) Note(id string, health Health) (recovered bool) {
-	return v.with(id, func(known *view) bool {
-		recovered, known.recovered = known.recovered, health == Well
-		return recovered
+// Holds reports whether the breaker is known to hold tasks. If not, suspected is since when this process has
+// expected it to, or zero: in a rush, the gate hears of failures late.
+func (v *Views) Holds(id string) (holds bool, suspected time.Time) {
+	v.with(id, func(known *view) { holds, suspected = known.state == Open || known.state == Probing, known.suspected })
+	return holds, suspected
+}
+
+// Note counts the outcome in a signal, and adds to the signal what the gate has not been told.
+func (v *Views) Note(now time.Time, id string, rules *events.Breaker, s *Signal) {
+	v.with(id, func(known *view) {
+		if known.traffic.moveTo(now); s.Health == Well {
+			known.traffic.current++
+			known.recovered, known.streak, known.suspected = s.Number == 0, 0, time.Time{}
+			return
+		}
+		s.Recovered, s.Successes, known.recovered = known.recovered, known.traffic.perSecond(), false
+		if known.streak++; known.suspected.IsZero() && (s.RetryAfter > 0 || known.streak >= runToOpen(rules, s.Successes)) {
+			known.suspected = now
+		}
 	})
 }

@@ -28,6 +28,9 @@ func (m *model) tally(unread []row, now time.Time) *Overview {
 	for _, rows := range [][]row{m.rows, unread} {
 		for i := range rows {
 			r := &rows[i]
+			if events.IsReserved(r.id) {
+				continue
+			}
 			byPhase[r.phase]++
 			byName[r.name]++
 			if r.phase == failed || r.phase == blocked {
@@ -45,11 +48,12 @@ func (m *model) tally(unread []row, now time.Time) *Overview {
 		}
 	}
 	overview := &Overview{
-		Hub: m.hub.Name, At: now.UTC(), Total: len(m.rows) + len(unread), Counts: map[events.Phase]int{}, Names: map[string]int{},
+		Hub: m.hub.Name, At: now.UTC(), Counts: map[events.Phase]int{}, Names: map[string]int{},
 		Starts: starts.rate(), Ends: ends.rate(), Fails: fails.rate(), Timers: m.timers.lateness(now), Failures: failures.commonest(m.table),
 	}
 	for i, count := range byPhase {
 		overview.Counts[phases[i]] = count
+		overview.Total += count
 	}
 	for i, count := range byName {
 		if count > 0 {

@@ -79,6 +79,10 @@ func (s *Shipment) pack(state *replay.State, effect replay.Effect) {
 	case replay.AnswerUpdate:
 		s.Answers = append(s.Answers, e)
 	case replay.ReportEnd:
+		if state.Started.Name == events.GateName {
+			s.packGateEnd(state)
+			return
+		}
 		if parent := state.Parent; parent != nil && !parent.Detached {
 			s.Mail = append(s.Mail, mail.Of(replay.ChildOutcome(parent, e.Output, e.Failure)))
 		} else if parent != nil && parent.Notify != "" {

@@ -2,8 +2,6 @@ package instance
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strconv"
 	"time"
 
@@ -36,9 +34,12 @@ func (t *turn) divert(c *Claim) {
 	if task == nil || task.Gate == nil || task.Local || cancelled || c.Running || c.Redelivered || c.Resent {
 		return
 	}
-	// By its own word alone, a worker whose clock is fast would send every task back for ever.
-	stale := c.AgeMillis > staleAfter.Milliseconds() && t.now.Sub(t.machine.AdmittedAt(task)) > staleAfter
-	if t.gates.Holds(gateOf(task)) && !t.machine.IsProbe(task) || task.Gate.PerSecond > 0 && stale {
+	holds, suspected := t.gates.Holds(gateOf(task))
+	asked, admitted := t.machine.Passed(task)
+	// A suspicion sends a task back once, to ask behind the failures. A worker's clock alone could make every task stale.
+	barred := (holds || asked.Before(suspected)) && !t.machine.IsProbe(task)
+	stale := task.Gate.PerSecond > 0 && c.AgeMillis > staleAfter.Milliseconds() && t.now.Sub(admitted) > staleAfter
+	if barred || stale {
 		t.machine.Hold(t.now, task)
 	}
 }
@@ -46,26 +47,19 @@ func (t *turn) divert(c *Claim) {
 // spares reports whether an outcome is a failure that costs no attempt.
 func (t *turn) spares(outcome *events.Event) bool {
 	task, _ := t.machine.Open(outcome.Run, outcome.Ref)
-	return task.Gate != nil && task.Gate.Breaker != nil && healthOf(outcome) == gate.Ill && (t.machine.IsProbe(task) || t.gates.Holds(gateOf(task)))
+	if task.Gate == nil || task.Gate.Breaker == nil || healthOf(outcome) != gate.Ill {
+		return false
+	}
+	holds, _ := t.gates.Holds(gateOf(task))
+	return holds || t.machine.IsProbe(task)
 }
 
 func healthOf(outcome *events.Event) gate.Health {
-	switch failure := outcome.Failure; {
-	case outcome.Rewound:
+	if outcome.Rewound {
 		return ""
-	case failure == nil:
-		return gate.Well
-	case slices.ContainsFunc(sayNothing, func(err error) bool { return errors.Is(failure, err) }):
-		return ""
-	case failure.Permanent:
-		return gate.Well
-	default:
-		return gate.Ill
 	}
+	return gate.HealthOf(outcome.Failure)
 }
-
-// sayNothing are the failures of an attempt that may never have reached its dependency.
-var sayNothing = []error{durable.ErrCancelled, context.Canceled, durable.ErrTooLate, durable.ErrBadPayload, durable.ErrKilledWorker}
 
 func isAdmission(l *Letter) bool {
 	return l.Type == events.EventRaised && l.From != nil && l.Data.Name == gate.Admit.Name()
@@ -83,8 +77,14 @@ func (t *turn) takeAdmission(l *Letter) bool {
 	}
 	if task == nil || task.Gate == nil {
 		t.replies = append(t.replies, declined(l, admission))
-	} else if held, ticket := t.machine.Held(task); held && ticket == admission.Number {
+		return t.accept(l, accepted)
+	}
+	switch held, ticket := t.machine.Held(task); {
+	case !held || ticket != admission.Number:
+	case admission.Refusal == "":
 		t.machine.Admit(t.now, task, admission.Probe)
+	default:
+		t.machine.Step(t.now, &events.Event{Type: events.TaskFailed, Run: task.Run, Data: events.Data{Ref: task.Position, Failure: admission.Refusal.Failure()}})
 	}
 	return t.accept(l, accepted)
 }
@@ -99,13 +99,13 @@ func readAdmission(registry *durable.Registry, l *Letter) (admission gate.Admiss
 
 // declined gives a gate back the place of a task that is no more.
 func declined(l *Letter, admission gate.Admission) *mail.Message {
-	return signal(l.From.Instance, events.ID(l.From.Run, l.From.Position), &gate.Signal{Op: gate.Abandon, Ticket: admission.Ticket})
+	return signal(l.From.Instance, events.ID(l.From.Run, l.From.Position), gate.Signal{Op: gate.Abandon, Ticket: admission.Ticket})
 }
 
 // signal is the message that tells a gate something, and starts it if need be.
-func signal(id, cause string, s *gate.Signal) *mail.Message {
+func signal(id, cause string, s gate.Signal) *mail.Message {
 	body, _ := events.EncodePayload(struct {
-		Data *gate.Signal `json:"data"`
+		Data gate.Signal `json:"data"`
 	}{s}) // it holds nothing that JSON cannot
 	return &mail.Message{
 		Type: events.ExecutionStarted, Instance: id, Run: events.DeriveID("signal", cause, s.Task),
@@ -116,10 +116,10 @@ func signal(id, cause string, s *gate.Signal) *mail.Message {
 // packSignal adds what an effect tells its gate, unless the gate has no need of it.
 func (i *Instance) packSignal(s *Shipment, effect replay.Effect) {
 	task, passage := effect.Subject, effect.Passage
-	told := &gate.Signal{Op: gate.Leave, Ticket: gate.Ticket{Instance: task.Instance, Task: task.ID(), Number: passage.Ticket}}
+	told := gate.Signal{Op: gate.Leave, Ticket: gate.Ticket{Instance: task.Instance, Number: passage.Ticket}}
 	switch outcome := passage.Outcome; {
 	case effect.Action == replay.AskGate:
-		told.Op, told.Rules = gate.Ask, task.Gate
+		told.Op, told.By = gate.Ask, task.StartBy
 	case outcome == nil && passage.Begun:
 		told.Op = gate.Abandon
 	case outcome != nil:
@@ -130,15 +130,21 @@ func (i *Instance) packSignal(s *Shipment, effect replay.Effect) {
 			told.RetryAfter, told.Reason = outcome.Failure.Wait, events.Clip(outcome.Failure.Message, 256)
 		}
 	}
-	if passage.Ticket == 0 {
-		if s.Again || told.Health == "" {
-			return
-		}
-		if told.Rules, told.Recovered = task.Gate, i.Gates.Note(gateOf(task), told.Health); told.Health == gate.Well {
-			return
-		}
+	if told.Health != "" && !s.Again && task.Gate.Breaker != nil {
+		i.Gates.Note(i.Host.Now(), gateOf(task), task.Gate.Breaker, &told)
+	}
+	if passage.Ticket == 0 && (s.Again || told.Health != gate.Ill) {
+		return
+	}
+	if told.Task = task.ID(); told.Op == gate.Ask || passage.Ticket == 0 {
+		told.Rules, told.Called = task.Gate, task.Time
 	}
 	s.Mail = append(s.Mail, signal(gateOf(task), strconv.Itoa(effect.Cause), told))
+}
+
+// packGateEnd has a gate that has ended purged. There can be one for each key that was ever used, and it has nothing to show.
+func (s *Shipment) packGateEnd(state *replay.State) {
+	s.Mail = append(s.Mail, &mail.Message{Type: mail.PurgeRequested, Instance: s.Instance, Run: state.FirstRun(), Optional: true})
 }
 
 // announceGate tells every process how a gate stands. It comes before the turn's admissions, so that none is sent back.
@@ -148,7 +154,7 @@ func (i *Instance) announceGate(ctx context.Context, state *replay.State) error 
 	if err != nil || bad != nil || state.Blocked != nil {
 		circuit.State = gate.Open // nothing should pass a gate that cannot think
 	}
-	notice := gate.Notice{ID: i.id, State: circuit.State}
+	notice := gate.NoticeOf(i.id, circuit)
 	i.Gates.Hear(i.Host.Now(), notice)
 	return i.Host.Send(ctx, &Shipment{Gate: &notice})
 }

@@ -141,6 +141,9 @@ func (t *turn) takeUpdate(l *Letter, request *events.Event) bool {
 
 func (t *turn) takePurge(l *Letter) bool {
 	switch m := t.machine; {
+	case l.Optional && (m == nil || !m.Is(l.Run)):
+		t.consume(l)
+		return true
 	case m == nil || l.Run != "" && !m.Is(l.Run):
 		return t.refuseUnknown(l)
 	case !m.Phase().Final():

@@ -199,7 +199,7 @@ func (i *Instance) load(ctx context.Context) error {
 		run.Sent = run.State.Length
 	}
 	i.machine.MarkSent(run.Sent)
-	if i.pin == unpinned && (i.hasVolatileWork() || i.isBlocked()) {
+	if i.pin == unpinned && (i.hasVolatileWork() || i.isWatched()) {
 		i.pin = perhapsPinned
 	}
 	return nil

@@ -3,6 +3,8 @@ package instance
 import (
 	"context"
 	"time"
+
+	"github.com/durajet/durajet/pkg/events"
 )
 
 // holdFor is how long causes stay unacknowledged before a pin takes their place.
@@ -40,17 +42,22 @@ func (i *Instance) adopt(ctx context.Context) error {
 	return i.append(ctx, i.machine.State, i.head.Sent, i.head.Inbox, nil, false)
 }
 
+// isWatched reports whether every new owner must look at the instance: to try it again, or to count it in its metrics.
+func (i *Instance) isWatched() bool {
+	return i.isBlocked() || i.machine != nil && i.machine.Started.Name == events.GateName && i.machine.Ended == nil
+}
+
 // ensureRecovery runs once a turn is stored and sent, before its letters are acknowledged.
 func (i *Instance) ensureRecovery(ctx context.Context, t *turn) error {
 	volatile := i.hasVolatileWork()
 	switch {
-	case i.pin != pinned && (i.isBlocked() || volatile && t.holdIsUp):
+	case i.pin != pinned && (i.isWatched() || volatile && t.holdIsUp):
 		i.pin = perhapsPinned
 		if err := i.Host.Pin(ctx, i.id); err != nil {
 			return err
 		}
 		i.pin = pinned
-	case i.pin != unpinned && !volatile && !i.isBlocked():
+	case i.pin != unpinned && !volatile && !i.isWatched():
 		i.pin = perhapsPinned
 		if err := i.Host.Unpin(ctx, i.id); err != nil {
 			return err

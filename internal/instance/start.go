@@ -14,6 +14,9 @@ import (
 )
 
 func (t *turn) takeStart(l *Letter) bool {
+	if err := checkReserved(l); err != nil {
+		return t.refuse(l, mail.Invalid, "%v", err)
+	}
 	m := t.machine
 	again := m != nil && isRetryOf(l.Data.Parent, m.Parent)
 	switch {
@@ -95,6 +98,9 @@ func (t *turn) unpack(l *Letter) ([]*events.Event, error) {
 		}
 		started.Input = pair.Input
 		inputs = append(inputs, &events.Event{Type: events.EventRaised, Data: events.Data{Name: l.Event, Input: pair.Data, Key: started.Key}})
+	}
+	if events.IsReserved(started.Name) {
+		started.Input = nil // its input is its memory, and it starts with none
 	}
 	for _, input := range inputs {
 		if err := t.secure(input); err != nil {

@@ -12,7 +12,7 @@ import (
 var breakerStates = []gate.State{gate.Closed, gate.Open, gate.Probing, gate.Ramping}
 
 // Census is the blocked instances and the gates of one partition, for one spell of ownership. A new owner need
-// search for neither: it wakes each blocked instance, and a gate takes a turn at least once a minute.
+// search for neither: it wakes each of them.
 // A nil one notes nothing.
 type Census struct {
 	replica *Orchestrator

@@ -48,6 +48,9 @@ func noticesOf(ctx context.Context, h *hub.Hub, msg *stream.Msg) ([]*nats.Msg, e
 	if errors.Join(badHeader, badBody, events.CheckName("orchestration", turn.Name)) != nil {
 		return nil, nil //nolint:nilerr // a turn that makes no sense must not hold up the notices of others
 	}
+	if events.IsReserved(turn.Name) {
+		return nil, nil
+	}
 	var notices []*nats.Msg
 	for _, e := range batch {
 		kind, id := kindOf(e)

@@ -37,9 +37,14 @@ type Process struct {
 
 // Command prepares a program, in an empty directory and with none of the developer's own settings.
 func Command(t testing.TB, program string, args ...string) *Process {
+	return Lasting(t, patience, program, args...)
+}
+
+// Lasting is Command for a program that is killed only after life has passed.
+func Lasting(t testing.TB, life time.Duration, program string, args ...string) *Process {
 	self, err := os.Executable()
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), life)
 	t.Cleanup(cancel)
 	p := &Process{Cmd: exec.CommandContext(ctx, self, args...), t: t}
 	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = t.TempDir(), &p.Out, &p.Err, patience

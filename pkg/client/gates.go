@@ -62,7 +62,7 @@ func (c *Client) eachLive(ctx context.Context, name string, visit func(*events.S
 // OpenBreaker holds the tasks of an activity that has a breaker or a limit, until CloseBreaker. key is empty
 // for an activity with none.
 func (c *Client) OpenBreaker(ctx context.Context, activity, key, reason string) (Receipt, error) {
-	return c.signalGate(ctx, activity, key, gate.Signal{Op: gate.Trip, Reason: events.Clip(cmp.Or(reason, "opened by an operator"), mail.MaxReason)})
+	return c.signalGate(ctx, activity, key, gate.Signal{Op: gate.Trip, Reason: events.Clip(cmp.Or(reason, gate.ByOperator), mail.MaxReason)})
 }
 
 // CloseBreaker lets all of the held tasks go at once, within the activity's limits.

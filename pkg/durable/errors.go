@@ -16,8 +16,10 @@ var (
 	ErrTerminated = NewError(replay.TerminatedKind, "terminated")
 	// ErrAttemptTimeout is the failure of an attempt that ran past the policy's AttemptTimeout.
 	ErrAttemptTimeout = NewError("durajet.attempt-timeout", "the attempt timed out")
-	// ErrTooLate is the failure of an attempt that no worker took before the policy's Timeout.
+	// ErrTooLate is the failure of an attempt that no worker took, or that a limit or breaker held, until the policy's Timeout.
 	ErrTooLate = NewError("durajet.too-late", "no worker took the attempt before the retry timeout")
+	// ErrQueueFull is the failure of an attempt that found no room to wait at its activity's limit or breaker.
+	ErrQueueFull = NewError("durajet.queue-full", "too many tasks wait at the activity's limit or breaker")
 	// ErrPanicked is the failure of an activity that panicked. Its events.Failure has the stack.
 	ErrPanicked = NewError("durajet.panicked", "panic")
 	// ErrKilledWorker is the failure of a task during which its process died five times.

@@ -21,7 +21,8 @@ type Limit struct {
 // failures, or for as long as one failure asks with retry.After. Tasks are then held and spend no attempts.
 // An error that is permanent, or that the call's policy does not handle, is no failure to it.
 type Breaker struct {
-	// Failures is how many attempts in a row must fail to open it. Zero means 5.
+	// Failures is how many attempts in a row must fail to open it. Zero means 5. At high traffic it takes
+	// more: a quarter as many as have lately succeeded in a second.
 	Failures int
 	// Cooldown is how long it stays open before a task is let through as a probe. Zero means 10 seconds.
 	Cooldown time.Duration

@@ -14,10 +14,11 @@ import (
 
 // passage is where a task stands with its gate.
 type passage struct {
-	ticket     int       // position of the event that last held it; zero if none has
-	admittedAt int       // position of the TaskAdmitted since then; zero while it is held
-	sentAt     time.Time // of that event
-	probe      bool      // it was admitted to test the dependency
+	ticket     int  // position of the event that last held it; zero if none has
+	admittedAt int  // position of the TaskAdmitted since then; zero while it is held
+	probe      bool // it was admitted to test the dependency
+
+	asked, admitted time.Time // of those two events
 }
 
 func (p passage) held() bool { return p.ticket != 0 && p.admittedAt == 0 }
@@ -54,7 +55,7 @@ func (s *State) applyGates(e *events.Event) {
 	case events.TaskHeld:
 		s.hold(c, e)
 	case events.TaskAdmitted:
-		s.change(c, func() { c.admittedAt, c.sentAt, c.probe = e.Position, e.Time, e.Spared })
+		s.change(c, func() { c.admittedAt, c.probe, c.admitted = e.Position, e.Spared, e.Time })
 		task := *c.Event
 		task.Cause, task.Time = e.Position, e.Time
 		s.outbox = append(s.outbox, Effect{Action: RunTask, Subject: &task, Cause: e.Position})
@@ -70,7 +71,7 @@ func (s *State) applyGates(e *events.Event) {
 }
 
 func (s *State) hold(c *command, cause *events.Event) {
-	s.change(c, func() { c.passage = passage{ticket: cause.Position} })
+	s.change(c, func() { c.passage = passage{ticket: cause.Position, asked: cause.Time} })
 	s.outbox = append(s.outbox, Effect{Action: AskGate, Subject: c.Event, Cause: cause.Position, Passage: &Passage{Ticket: c.ticket}})
 }
 
@@ -90,13 +91,17 @@ func (s *State) Held(task *events.Event) (held bool, ticket int) {
 // IsProbe reports whether an open task was admitted to test its dependency.
 func (s *State) IsProbe(task *events.Event) bool { return s.open[task.Position].probe }
 
+// Passed is when an open task that is not held last asked its gate, and when it was let go. For one that
+// went straight to the workers, both are when it was scheduled.
+func (s *State) Passed(task *events.Event) (asked, admitted time.Time) {
+	c := s.open[task.Position]
+	return later(c.asked, task.Time), later(c.admitted, task.Time)
+}
+
 // Sending is the position of the event that last sent an open task to the workers. Any earlier copy is stale.
 func (s *State) Sending(task *events.Event) int {
 	return cmp.Or(s.open[task.Position].admittedAt, task.Position)
 }
-
-// AdmittedAt is when an open task was last let through its gate.
-func (s *State) AdmittedAt(task *events.Event) time.Time { return s.open[task.Position].sentAt }
 
 // Hold sends an open task back to its gate.
 func (m *Machine) Hold(now time.Time, task *events.Event) {

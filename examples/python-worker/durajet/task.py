@@ -164,6 +164,7 @@ class Task:
             "instance": self.attempt.instance, "task": self.id, "worker": self.worker.id, "running": running,
             "copy": self.delivery.copy, "ageMs": int((time.time() - self.delivery.stored) * 1000),
             "redelivered": self.delivery.redelivered, "resent": "Durajet-Resent" in self.delivery.headers,
+            "sending": self.data.get("cause", int(self.id.rpartition(".")[2])),
         }
         return self.ask("claim", json.dumps(claim).encode(), timeout=1 if running else 3)
 

@@ -42,17 +42,19 @@ func (h *Hub) Jump(d time.Duration) {
 // Timers is how many timers and back-offs are pending, in all instances.
 func (h *Hub) Timers() (count int) {
 	for key := range h.alarms.byKey {
-		if _, timer := key.(timerKey); timer {
+		if timer, is := key.(timerKey); is && !events.IsReserved(timer.instance) {
 			count++
 		}
 	}
 	return count
 }
 
-type timerKey string
+type timerKey struct{ instance, record string }
+
+func keyOf(timer *events.Event) timerKey { return timerKey{timer.Instance, replay.RecordID(timer)} }
 
 func (h *Hub) setTimer(timer *events.Event) {
-	h.alarms.set(timerKey(replay.RecordID(timer)), timer.FireAt, func() {
+	h.alarms.set(keyOf(timer), timer.FireAt, func() {
 		fired := &mail.Message{Type: events.TimerFired, Instance: timer.Instance, Run: timer.Run, Data: events.Data{Ref: timer.Position}}
 		h.post(timer.Instance, &instance.Letter{Message: fired, At: timer.FireAt})
 	})

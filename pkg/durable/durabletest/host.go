@@ -64,6 +64,11 @@ func (h host) Append(ctx context.Context, id string, head history.Head, turn his
 	return next, err
 }
 
+func (h host) Purge(ctx context.Context, head history.Head, remains *history.Remains) (history.Head, error) {
+	h.hub.instances[remains.Instance].phase = ""
+	return h.Store.Purge(ctx, head, remains)
+}
+
 // Send carries out a turn's effects. As in a real hub, each can come again after a Deploy.
 func (h host) Send(_ context.Context, s *instance.Shipment) error {
 	hub := h.hub
@@ -76,7 +81,7 @@ func (h host) Send(_ context.Context, s *instance.Shipment) error {
 		}
 	}
 	for _, timer := range s.Clear {
-		hub.alarms.clear(timerKey(replay.RecordID(timer)))
+		hub.alarms.clear(keyOf(timer))
 	}
 	for _, timer := range s.Set {
 		hub.setTimer(timer)

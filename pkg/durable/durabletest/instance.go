@@ -131,6 +131,8 @@ func (i *Instance) obstacle(indent string) string {
 			line += ": call Raise"
 		case wait.Kind == events.WaitOperator:
 			line += ": call OrderRetries or Supply"
+		case wait.Kind == events.WaitGate:
+			line += ": end the calls that are ahead of it, or call CloseBreaker"
 		case wait.Kind != events.WaitActivity && wait.Kind != events.WaitChild:
 		case child != nil && child.phase != "" && !child.phase.Final():
 			line += ":\n" + child.obstacle(indent+"  ")
