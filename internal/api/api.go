@@ -122,12 +122,14 @@ func fail(request micro.Request, err error) {
 // checked is a request that can say what is wrong with it.
 type checked interface{ check(target string) error }
 
+var strictly = json.JoinOptions(json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true))
+
 // typed reads a request strictly, since a misspelt field of a purge would pass for one that was left out.
 func typed[In checked, Out any](answer func(ctx context.Context, target string, in In) (Out, error)) endpoint {
 	return func(ctx context.Context, target string, body []byte) (_ []byte, err error) {
 		var in In
 		if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) > 0 {
-			err = json.Unmarshal(body, &in, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true))
+			err = json.Unmarshal(body, &in, strictly)
 		}
 		if err == nil {
 			err = in.check(target)

@@ -91,6 +91,10 @@ func TestPurgeByFilterOnlyCountsUntilItIsToldYes(t *testing.T) {
 	assert.Contains(t, c.ask("", "purge", `{"filter":{"idPrefix":"old-"}}`), `"matched":2,"done":0`)
 	assert.Contains(t, c.ask("400", "purge", `{"filter":{"prefix":"old-"},"yes":true}`), "prefix", "a misspelt filter must not pick everything")
 	c.ask("400", "purge", `{"yes":true}`)
+	for _, empty := range []string{`"idPrefix":""`, `"name":null`, `"tags":{}`, `"until":"0001-01-01T00:00:00Z"`, `"limit":0`, `"name":"hello","status":""`} {
+		assert.Contains(t, c.ask("400", "purge", `{"filter":{`+empty+`},"yes":true}`), "would pick everything")
+	}
+	assert.Contains(t, c.ask("", "purge", `{"filter":{}}`), `"matched":3,"done":0`)
 	assert.Contains(t, c.ask("", "purge", `{"filter":{"idPrefix":"old-"},"yes":true}`), `"matched":2,"done":2`)
 	left, err := c.Client.List(c.Ctx, client.Filter{})
 	require.NoError(t, err)

@@ -69,7 +69,7 @@ func endpoints(c *client.Client) map[string]endpoint {
 			if p.Yes {
 				p.Filter.Limit = min(cmp.Or(p.Filter.Limit, maxPurged), maxPurged)
 			}
-			plan, err := bulk.Pick(ctx, c, *p.Filter, bulk.Purge(p.Children))
+			plan, err := bulk.Pick(ctx, c, p.Filter.Filter, bulk.Purge(p.Children))
 			if err != nil {
 				return nil, err
 			}

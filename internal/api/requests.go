@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/durajet/durajet/internal/index"
 	"github.com/durajet/durajet/internal/mail"
@@ -81,14 +84,33 @@ func (l list) check(string) error { return index.CheckFilter(l.Filter) }
 
 // purgeMany only counts unless it is told Yes.
 type purgeMany struct {
-	Filter   *client.Filter `json:"filter"`
-	Children bool           `json:"children"`
-	Yes      bool           `json:"yes"`
+	Filter   *strictFilter `json:"filter"`
+	Children bool          `json:"children"`
+	Yes      bool          `json:"yes"`
 }
 
 func (p purgeMany) check(string) error {
 	if p.Filter == nil {
 		return errors.New(`it needs a "filter"; {} picks every finished instance`)
 	}
-	return index.CheckFilter(*p.Filter)
+	return index.CheckFilter(p.Filter.Filter)
+}
+
+// strictFilter refuses a condition that is given and empty, as when a caller's variable is not set.
+type strictFilter struct{ client.Filter }
+
+func (f *strictFilter) UnmarshalJSON(text []byte) error {
+	var given map[string]json.RawMessage
+	if err := cmp.Or(jsonv2.Unmarshal(text, &f.Filter, strictly), jsonv2.Unmarshal(text, &given)); err != nil {
+		return err
+	}
+	for name, value := range given {
+		var alone client.Filter
+		condition, _ := jsonv2.Marshal(map[string]json.RawMessage{name: value}) // both were read just now
+		_ = jsonv2.Unmarshal(condition, &alone, strictly)
+		if kept, _ := jsonv2.Marshal(alone); string(kept) == "{}" {
+			return fmt.Errorf("%q is empty, which would pick everything; for that, leave it out", name)
+		}
+	}
+	return nil
 }

@@ -4,9 +4,9 @@ package bulk
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,17 +14,15 @@ import (
 	"github.com/durajet/durajet/pkg/events"
 )
 
-const (
-	// atOnce is enough for the writes to share their fsyncs.
-	atOnce = 64
-	// maxErrors bounds the errors that a report spells out.
-	maxErrors = 20
-)
+// atOnce is enough for the writes to share their fsyncs.
+const atOnce = 64
 
 // Action is something to do to an instance.
 type Action struct {
 	// Phases are those in which it makes sense.
 	Phases []events.Phase
+	// ThroughParents leaves out an instance whose parent is picked: the parent passes the action on, and fails if it comes second.
+	ThroughParents bool
 	// Wants, if set, narrows that by the whole status.
 	Wants func(*events.Status) bool
 	Do    func(context.Context, *client.Client, *events.Status) (client.Receipt, error)
@@ -55,11 +53,13 @@ type Plan struct {
 	Action
 	Instances []client.Summary
 	status    events.Phase
+	// firstRuns, by id, tell pending instances from their successors. Their time of creation can still change.
+	firstRuns map[string]string
 }
 
 // Pick makes a plan, and changes nothing. A filter's Limit counts only the instances that the action is for.
 func Pick(ctx context.Context, c *client.Client, filter client.Filter, action Action) (*Plan, error) {
-	plan, limit := &Plan{Action: action, Instances: []client.Summary{}, status: filter.Status}, filter.Limit
+	plan, limit := &Plan{Action: action, Instances: []client.Summary{}, status: filter.Status, firstRuns: map[string]string{}}, filter.Limit
 	if filter.Limit = math.MaxInt32; filter.Status == "" && len(action.Phases) == 1 {
 		filter.Status = action.Phases[0]
 	}
@@ -68,10 +68,15 @@ func Pick(ctx context.Context, c *client.Client, filter client.Filter, action Ac
 		return nil, err
 	}
 	picked := slices.DeleteFunc(page.Instances, func(s client.Summary) bool { return !slices.Contains(action.Phases, s.Phase) })
-	if action.Wants != nil {
-		if picked, err = plan.narrow(ctx, c, picked); err != nil {
-			return nil, err
+	if picked, err = plan.narrow(ctx, c, picked); err != nil {
+		return nil, err
+	}
+	if action.ThroughParents {
+		ids := map[string]bool{}
+		for _, s := range picked {
+			ids[s.ID] = true
 		}
+		picked = slices.DeleteFunc(picked, func(s client.Summary) bool { return ids[s.Parent] })
 	}
 	if limit > 0 {
 		picked = picked[:min(limit, len(picked))]
@@ -80,19 +85,31 @@ func Pick(ctx context.Context, c *client.Client, filter client.Filter, action Ac
 	return plan, nil
 }
 
+// narrow reads the statuses of the instances of which a summary says too little.
 func (p *Plan) narrow(ctx context.Context, c *client.Client, picked []client.Summary) ([]client.Summary, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
+	firstRuns := make([]string, len(picked))
 	for i := range picked {
+		if p.Wants == nil && picked[i].Phase != events.Pending {
+			continue
+		}
 		group.Go(func() error {
 			status, err := p.recheck(ctx, c, picked[i])
 			if status == nil {
 				picked[i].ID = ""
+			} else {
+				firstRuns[i] = status.FirstRun
 			}
 			return err
 		})
 	}
 	err := group.Wait()
+	for i, run := range firstRuns {
+		if run != "" {
+			p.firstRuns[picked[i].ID] = run
+		}
+	}
 	return slices.DeleteFunc(picked, func(s client.Summary) bool { return s.ID == "" }), err
 }
 
@@ -104,62 +121,22 @@ func (p *Plan) recheck(ctx context.Context, c *client.Client, picked client.Summ
 		return nil, nil
 	}
 	if err != nil || !slices.Contains(p.Phases, status.Phase) || p.status != "" && status.Phase != p.status ||
-		picked.Phase != events.Pending && !status.CreatedAt.Equal(picked.CreatedAt) || p.Wants != nil && !p.Wants(status) {
+		!p.isSame(picked, status) || p.Wants != nil && !p.Wants(status) {
 		return nil, err
 	}
 	return status, nil
 }
 
+func (p *Plan) isSame(picked client.Summary, status *events.Status) bool {
+	if run, known := p.firstRuns[picked.ID]; known {
+		return status.FirstRun == run
+	}
+	if picked.Phase == events.Pending {
+		return status.Name == picked.Name && maps.Equal(status.Tags, picked.Tags)
+	}
+	return status.CreatedAt.Equal(picked.CreatedAt)
+}
+
 func isMoot(err error) bool {
 	return errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrFinished) || errors.Is(err, client.ErrNoRetry)
-}
-
-// Report says what came of a plan.
-type Report struct {
-	Matched   int `json:"matched"`
-	Done      int `json:"done"`
-	Undecided int `json:"undecided"` // stored, and no orchestrator has answered
-	Changed   int `json:"changed"`   // left alone, because they had moved on since they were picked
-	Failed    int `json:"failed"`
-	// Errors are those of the first that failed, by id.
-	Errors map[string]string `json:"errors,omitempty"`
-}
-
-// Run carries a plan out, and calls progress after each instance. One that fails does not stop the others.
-func (p *Plan) Run(ctx context.Context, c *client.Client, progress func()) *Report {
-	report := &Report{Matched: len(p.Instances), Errors: map[string]string{}}
-	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for _, picked := range p.Instances {
-		group.Go(func() error {
-			var receipt client.Receipt
-			status, err := p.recheck(ctx, c, picked)
-			if status != nil {
-				receipt, err = p.Do(ctx, c, status)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			report.count(picked.ID, status != nil, receipt, err)
-			progress()
-			return nil
-		})
-	}
-	_ = group.Wait() // the report has the errors
-	return report
-}
-
-func (r *Report) count(id string, tried bool, receipt client.Receipt, err error) {
-	switch {
-	case isMoot(err) || err == nil && !tried:
-		r.Changed++
-	case errors.Is(err, client.ErrUndecided) || err == nil && !receipt.Decided:
-		r.Undecided++
-	case err == nil:
-		r.Done++
-	default:
-		if r.Failed++; len(r.Errors) < maxErrors {
-			r.Errors[id] = err.Error()
-		}
-	}
 }

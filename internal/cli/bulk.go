@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/durajet/durajet/internal/bulk"
+	"github.com/durajet/durajet/internal/service"
 	"github.com/durajet/durajet/pkg/client"
 )
 
@@ -27,16 +28,20 @@ type batch struct {
 	all, yes, dryRun *bool
 	// narrowers are the command's own flags that pick instances, and that one instance can have too.
 	narrowers []string
+	// besides is what the question adds to the count of instances.
+	besides string
 }
 
 func batchFlags(cmd *cobra.Command, verb string, narrowers ...string) *batch {
 	cmd.Long = cmd.Short + "." + bulkHelp
-	return &batch{
+	b := &batch{
 		cmd: cmd, verb: verb, filter: filterFlags(cmd), narrowers: narrowers,
 		all:    cmd.Flags().Bool("all", false, "pick every instance"),
 		yes:    cmd.Flags().BoolP("yes", "y", false, "do not ask first"),
 		dryRun: cmd.Flags().Bool("dry-run", false, "list the instances that it would act on, and do nothing"),
 	}
+	cmd.Flag("limit").Usage = "only the latest `number`"
+	return b
 }
 
 // run calls one for an instance, or else does action to those that the filter picks.
@@ -57,18 +62,23 @@ func (b *batch) run(args []string, action bulk.Action, one func(context.Context,
 			for _, s := range plan.Instances {
 				rows = append(rows, []string{s.ID, s.Name, string(s.Phase), timeText(s.CreatedAt)})
 			}
-			defer out.note(fmt.Sprintf("would %s %s", b.verb, instances(len(plan.Instances))))
+			defer out.note(fmt.Sprintf("would %s %s%s", b.verb, instances(len(plan.Instances)), b.besides))
 			return out.table(plan.Instances, "none is picked", rows)
 		}
 		if count := len(plan.Instances); count > 0 {
-			if err := b.confirm(out, fmt.Sprintf("%s of hub %s", instances(count), c.Hub())); err != nil {
+			if err := b.confirm(out, fmt.Sprintf("%s of hub %s%s", instances(count), c.Hub(), b.besides)); err != nil {
 				return err
 			}
 		}
 		bar := progressbar.NewOptions(max(len(plan.Instances), 1), progressbar.OptionSetWriter(out.stderr), progressbar.OptionSetDescription(b.verb),
 			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetVisibility(terminalWidth(out.stderr) > 0))
-		return out.report(plan.Run(ctx, c, func() { _ = bar.Add(1) })) // a bar that cannot be drawn stops nothing
+		report := plan.Run(service.UntilSignal(), c, func() { _ = bar.Add(1) }) // a bar that cannot be drawn stops nothing
+		_ = bar.Finish()
+		if err = out.report(report); err == nil && report.Undecided > 0 && b.verb == "purge" {
+			return client.ErrUndecided
+		}
+		return err
 	})
 }
 
@@ -76,11 +86,13 @@ func (b *batch) check(single bool) error {
 	flags := b.cmd.Flags()
 	filtered := slices.ContainsFunc(filterNames, flags.Changed)
 	for _, name := range append([]string{"name", "id-prefix"}, b.narrowers...) {
-		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" { // as when a shell variable is not set
+		if flags.Changed(name) && strings.TrimSpace(flags.Lookup(name).Value.String()) == "" { // as when a shell variable is not set
 			return fmt.Errorf("--%s is empty, which would pick everything; for that, use --all", name)
 		}
 	}
 	switch {
+	case flags.Changed("limit") && b.filter().Limit == 0:
+		return errors.New("--limit is 0; for no limit, leave it out")
 	case single && (filtered || *b.all || *b.dryRun || flags.Changed("limit")):
 		return errors.New("give an instance or a filter, not both; --dry-run and --limit go with a filter")
 	case !single && !filtered && !*b.all && !slices.ContainsFunc(b.narrowers, flags.Changed):
@@ -115,7 +127,7 @@ func instances(count int) string {
 func (o output) report(r *bulk.Report) error {
 	sentence := fmt.Sprintf("done for %d of %s", r.Done, instances(r.Matched))
 	if r.Changed > 0 {
-		sentence += fmt.Sprintf("; %d had moved on, and were left alone", r.Changed)
+		sentence += fmt.Sprintf("; %d had moved on, by themselves or with their parents", r.Changed)
 	}
 	if r.Undecided > 0 {
 		o.note(instances(r.Undecided) + ": " + undecided)
@@ -123,8 +135,12 @@ func (o output) report(r *bulk.Report) error {
 	for _, id := range slices.Sorted(maps.Keys(r.Errors)) {
 		o.note(id + ": " + r.Errors[id])
 	}
-	if err := o.result(r, []string{sentence}); err != nil || r.Failed == 0 {
+	switch err := o.result(r, []string{sentence}); {
+	case err == nil && r.Untouched > 0:
+		return fmt.Errorf("interrupted, with %s untouched", instances(r.Untouched))
+	case err == nil && r.Failed > 0:
+		return fmt.Errorf("it failed for %s", instances(r.Failed))
+	default:
 		return err
 	}
-	return fmt.Errorf("it failed for %s", instances(r.Failed))
 }

@@ -38,6 +38,11 @@ func TestActionsInBulkAskFirstAndKeepToTheirFilter(t *testing.T) {
 	assert.Contains(t, durajet(e, "terminate", "--tag", "tenant=a").Expect(1).Err.String(), "terminate 2 instances of hub test? [y/N]")
 	assert.Contains(t, durajet(e, "terminate", "--yes").Expect(1).Err.String(), "missing <instance>")
 	assert.Contains(t, durajet(e, "terminate", "--yes", "--id-prefix", "").Expect(1).Err.String(), "would pick everything")
+	for flags, cause := range map[string]string{
+		"--all --limit 0": "--limit is 0", "--until 0001-01-01T00:00:00Z": "for none", "--id-prefix c1 --id-prefix c": "only once",
+	} {
+		assert.Contains(t, durajet(e, strings.Fields("terminate --yes "+flags)...).Expect(1).Err.String(), cause)
+	}
 	assert.Empty(t, idsOf(e, events.Terminated))
 
 	confirmed := durajet(e, "terminate", "--tag", "tenant=a", "--json")
@@ -46,6 +51,7 @@ func TestActionsInBulkAskFirstAndKeepToTheirFilter(t *testing.T) {
 	assert.Equal(t, []string{"c2"}, idsOf(e, events.Running))
 
 	assert.Contains(t, durajet(e, "purge", "c2", "--yes").Expect(1).Err.String(), "terminate it before purging it")
+	assert.Contains(t, durajet(e, "purge", "--all", "--children").Expect(1).Err.String(), "2 instances of hub test, with their children?")
 	assert.Contains(t, durajet(e, "purge", "c0").Expect(1).Err.String(), "not confirmed")
 	assert.Equal(t, bulk.Report{Matched: 2, Done: 2}, printed[bulk.Report](t, durajet(e, "purge", "--all", "--yes", "--json").Expect(0)))
 	assert.Equal(t, []string{"c2"}, idsOf(e, ""))

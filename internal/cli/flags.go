@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -22,18 +26,26 @@ const (
 	ahead = +1
 )
 
-const timeHelp = "an RFC 3339 time, a date, or a length of time such as 90m"
+const timeHelp = "an RFC 3339 time, a date, or a length of time such as 90m or 7d"
+
+// zoneApart is the end of a time as date, git and PostgreSQL print it.
+var zoneApart = regexp.MustCompile(`(:\d\d(?:\.\d+)?) ?(?:UTC|GMT|(Z|[+-]\d\d(?::?\d\d)?))$`)
 
 // parseTime reads an instant. One with no zone is in zone, which may be nil if none goes without saying.
 func parseTime(text string, direction time.Duration, zone *time.Location) (time.Time, error) {
 	text = strings.TrimSpace(text)
-	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+	if d, err := config.ParseDuration(text); err == nil && d >= 0 {
 		return time.Now().Add(direction * d), nil
 	}
 	spelt := strings.Replace(strings.ToUpper(text), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700"} {
-		if t, err := time.Parse(layout, spelt); err == nil {
-			return t, nil
+	if end := zoneApart.FindStringSubmatch(spelt); end != nil {
+		spelt = strings.TrimSuffix(spelt, end[0]) + end[1] + cmp.Or(end[2], "Z")
+	}
+	for _, clock := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		for _, offset := range []string{"Z07:00", "Z0700", "Z07"} {
+			if t, err := time.Parse(clock+offset, spelt); err == nil {
+				return t, nil
+			}
 		}
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
@@ -49,9 +61,38 @@ func parseTime(text string, direction time.Duration, zone *time.Location) (time.
 
 func timeFlag(cmd *cobra.Command, name string, direction time.Duration, usage string, into *time.Time) {
 	cmd.Flags().Func(name, usage+": "+timeHelp, func(text string) (err error) {
-		*into, err = parseTime(text, direction, nil)
+		if *into, err = parseTime(text, direction, nil); err == nil && into.IsZero() && direction == ago {
+			return errors.New("that is the time that programs print for none") // and a filter would take it for none
+		}
 		return err
 	})
+}
+
+func durationFlag(cmd *cobra.Command, name, usage string, into *time.Duration) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = config.ParseDuration(text)
+		return err
+	})
+}
+
+// onlyOnce makes flags refuse a second value, which would silently replace the first.
+func onlyOnce(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		flag := cmd.Flag(name)
+		flag.Value = single{flag.Value, flag}
+	}
+}
+
+type single struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+func (s single) Set(text string) error {
+	if s.flag.Changed {
+		return errors.New("it can be given only once")
+	}
+	return s.Value.Set(text)
 }
 
 func tagFlag(cmd *cobra.Command, usage string) map[string]string {
@@ -74,7 +115,8 @@ func choiceFlag[T ~string](cmd *cobra.Command, name, usage string, choices []T, 
 		words = append(words, string(choice))
 	}
 	cmd.Flags().Func(name, usage+": "+strings.Join(words, ", "), func(text string) error {
-		at := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, strings.TrimSpace(text)) })
+		spelt := strings.Replace(strings.ToLower(strings.TrimSpace(text)), "canceled", "cancelled", 1)
+		at := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, spelt) })
 		if at < 0 {
 			return fmt.Errorf("%q is not one of %s", text, strings.Join(words, ", "))
 		}
@@ -96,6 +138,7 @@ func filterFlags(cmd *cobra.Command) func() client.Filter {
 	timeFlag(cmd, "since", ago, "only those created at or after this `time`", &filter.Since)
 	timeFlag(cmd, "until", ago, "only those created before this `time`", &filter.Until)
 	limit := limitFlag(cmd, "only the latest `number`; 0 means all")
+	onlyOnce(cmd, "status", "name", "id-prefix", "since", "until", "limit")
 	return func() client.Filter {
 		filter.Limit = limit()
 		return filter
@@ -103,8 +146,14 @@ func filterFlags(cmd *cobra.Command) func() client.Filter {
 }
 
 func limitFlag(cmd *cobra.Command, usage string) func() int {
-	limit := cmd.Flags().Uint("limit", 0, usage)
-	return func() int { return int(min(*limit, math.MaxInt32)) }
+	var limit uint64
+	cmd.Flags().Func("limit", usage, func(text string) (err error) {
+		if limit, err = strconv.ParseUint(strings.TrimSpace(text), 10, 64); err != nil {
+			return errors.New("not a whole number from 0 up")
+		}
+		return nil
+	})
+	return func() int { return int(min(limit, math.MaxInt32)) }
 }
 
 func tagsText(tags map[string]string) (lines []string) {

@@ -32,11 +32,12 @@ func TestRetriesOneByOneAndInBulk(t *testing.T) {
 	durajet(e, "retry", "now", "a").Expect(0)
 	e.UntilRecorded("a", events.TimerCreated, 2)
 	assert.Regexp(t, `waiting; failed attempts: 2`, durajet(e, "status", "a").Expect(0).Out.String())
-	assert.Regexp(t, `activity .*░·*░·+ +running .*2 attempts, due in 1h`, durajet(e, "timeline", "a").Expect(0).Out.String())
+	assert.Regexp(t, `activity .*░[·░]*░·* +running .*2 attempts, due in (1h|5\dm)`, durajet(e, "timeline", "a").Expect(0).Out.String())
 
 	durajet(e, "retry", "give-up", "b").Expect(0)
 	assert.Contains(t, durajet(e, "wait", "b").Expect(1).Out.String(), "an operator gave up")
 	assert.Contains(t, durajet(e, "retry", "supply", "c", "--result", `"text"`).Expect(1).Err.String(), "cannot unmarshal string")
+	assert.Contains(t, durajet(e, "retry", "supply", "c", "--result", "").Expect(1).Err.String(), "it is empty")
 	assert.Zero(t, printed[bulk.Report](t, durajet(e, "retry", "now", "--error", "no such text", "-y", "--json").Expect(0)).Matched)
 	assert.Equal(t, 2, printed[bulk.Report](t, durajet(e, "retry", "pause", "--all", "-y", "--json").Expect(0)).Done)
 	assert.Equal(t, "[]\n", durajet(e, "timer", "list", "--json").Expect(0).Out.String())
@@ -89,7 +90,8 @@ func TestTheDoctorFindsEachProblem(t *testing.T) {
 	}
 	assert.Equal(t, doctor.Problem, levels(1)["orchestrators"])
 	e.Orchestrator(orchestrator.Config{}, bindings()...)
-	assert.Equal(t, doctor.Unknown, levels(0)["fsync"])
+	assert.Equal(t, doctor.OK, levels(0)["fsync"], "the embedded server can be asked")
+	assert.Equal(t, doctor.Unknown, levels(0, "--monitor", "not a URL")["fsync"])
 
 	for sync, level := range map[bool]doctor.Level{true: doctor.OK, false: doctor.Problem} {
 		assert.Equal(t, level, levels(map[bool]int{false: 1}[sync], "--monitor", monitorOf(t, sync))["fsync"])

@@ -30,7 +30,9 @@ func orderCommand(verb, short, accepted string, method orderMethod, phases ...ev
 	reason := cmd.Flags().String("reason", "", "`text` to keep in the history")
 	batch := batchFlags(cmd, verb)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return batch.run(args, bulk.Order(method, *reason, phases...), func(ctx context.Context, c *client.Client, out output) error {
+		action := bulk.Order(method, *reason, phases...)
+		action.ThroughParents = verb == "rewind"
+		return batch.run(args, action, func(ctx context.Context, c *client.Client, out output) error {
 			receipt, err := method(c, ctx, args[0], *reason)
 			if err != nil {
 				return err

@@ -19,6 +19,9 @@ const payloadHelp = "It is JSON: an argument, @file, or - for standard input."
 
 const quotingHint = `the shell removes one layer of quotes, so write a string as '"Tokyo"' and an object as '{"for": "2s"}', or use @file`
 
+// errEmpty is for a payload that more likely comes from an unset variable, or a command that failed, than was meant.
+var errEmpty = errors.New("it is empty; to send nothing, leave the argument out or write null")
+
 // given is a flag's value as an optional argument.
 func given(cmd *cobra.Command, flag, value string) []string {
 	if !cmd.Flags().Changed(flag) {
@@ -49,6 +52,8 @@ func readPayload(cmd *cobra.Command, what string, optional []string) (json.RawMe
 			return nil, fmt.Errorf("%s: %w; %s", what, err, quotingHint)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", what, err)
+		} else if payload == nil {
+			return nil, fmt.Errorf("%s: %w", what, errEmpty)
 		}
 		return payload, nil
 	}
@@ -71,8 +76,7 @@ func decodePayload(source io.Reader) (json.RawMessage, error) {
 	}
 	payload, err := events.CleanPayload(text)
 	if err == nil && payload == nil {
-		// More likely a pipe's first command failed than that no payload was meant.
-		return nil, errors.New("it is empty; to send nothing, leave the argument out")
+		return nil, errEmpty
 	}
 	return payload, err
 }

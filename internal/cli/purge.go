@@ -22,6 +22,9 @@ func purgeCommand() *cobra.Command {
 	children := cmd.Flags().Bool("children", false, "purge its children too, and theirs")
 	batch := batchFlags(cmd, "purge")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *children {
+			batch.besides = ", with their children"
+		}
 		return batch.run(args, bulk.Purge(*children), func(ctx context.Context, c *client.Client, out output) error {
 			id, what := args[0], args[0]
 			var options []client.PurgeOption

@@ -37,6 +37,7 @@ func retryAct(action events.RetryAction, short string, moot events.RetryState) *
 		cmd.Flags().StringVar(&result, "result", "", "the `result`: JSON, or @file")
 		_ = cmd.MarkFlagRequired("result") // the flag exists
 	}
+	onlyOnce(cmd, "activity", "error", "call")
 	batch := batchFlags(cmd, "retry "+string(action), "activity", "error")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		payload, err := readPayload(cmd, "--result", given(cmd, "result", result))

@@ -47,13 +47,13 @@ func scheduleSaveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Cron, "cron", "", "a cron `expression`")
 	flags.StringVar(&spec.Zone, "tz", "", "its time `zone`, such as America/New_York (default UTC)")
-	flags.DurationVar((*time.Duration)(&spec.Every), "every", 0, "an `interval`, in place of --cron")
-	flags.DurationVar((*time.Duration)(&spec.Jitter), "jitter", 0, "put each start off by up to this `long`")
+	durationFlag(cmd, "every", "an `interval`, in place of --cron", (*time.Duration)(&spec.Every))
+	durationFlag(cmd, "jitter", "put each start off by up to this `long`", (*time.Duration)(&spec.Jitter))
 	choiceFlag(cmd, "overlap", "the `policy` for a tick while an earlier instance runs (default skip)",
 		[]schedule.Overlap{schedule.Skip, schedule.Queue, schedule.Allow, schedule.Replace}, func(o schedule.Overlap) { spec.Overlap = o })
 	choiceFlag(cmd, "catch-up", "the `policy` for ticks that were missed (default latest)",
 		[]schedule.CatchUp{schedule.All, schedule.Latest, schedule.None}, func(c schedule.CatchUp) { spec.CatchUp = c })
-	flags.DurationVar((*time.Duration)(&spec.Grace), "grace", 0, "how `late` a tick can be and not count as missed (default 1m, or half the interval)")
+	durationFlag(cmd, "grace", "how `late` a tick can be and not count as missed (default 1m, or half the interval)", (*time.Duration)(&spec.Grace))
 	flags.IntVar(&spec.Version, "version", 0, "start this `version` of the orchestration in place of the newest")
 	spec.Tags = tagFlag(cmd, "give its instances the tag")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

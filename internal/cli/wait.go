@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/durajet/durajet/internal/config"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -71,7 +72,7 @@ func (t *timeout) Type() string   { return "duration" }
 func (t *timeout) String() string { return time.Duration(*t).String() }
 
 func (t *timeout) Set(text string) error {
-	d, err := time.ParseDuration(text)
+	d, err := config.ParseDuration(text)
 	if err != nil || d < 0 {
 		return errors.New("not a duration with a unit, such as 500ms, 30s or 2m")
 	}

@@ -56,9 +56,19 @@ func count(field *int, least, most int) func(string) error {
 	}
 }
 
+// ParseDuration is time.ParseDuration that also takes a number of days, such as 30d.
+func ParseDuration(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	number, inDays := strings.CutSuffix(text, "d")
+	if days, err := strconv.ParseUint(number, 10, 16); inDays && err == nil {
+		text = strconv.FormatUint(24*days, 10) + "h"
+	}
+	return time.ParseDuration(text)
+}
+
 func duration(field *time.Duration) func(string) error {
 	return func(text string) (err error) {
-		if *field, err = time.ParseDuration(strings.TrimSpace(text)); err != nil || *field <= 0 {
+		if *field, err = ParseDuration(text); err != nil || *field <= 0 {
 			return fmt.Errorf("%q is not a positive duration with a unit, such as 500ms, 30s or 2m", text)
 		}
 		return nil
@@ -69,10 +79,6 @@ func duration(field *time.Duration) func(string) error {
 func Retention(field *time.Duration) func(string) error {
 	return func(text string) error {
 		spelt := strings.ToLower(strings.TrimSpace(text))
-		number, inDays := strings.CutSuffix(spelt, "d")
-		if days, err := strconv.ParseUint(number, 10, 16); inDays && err == nil {
-			spelt = strconv.FormatUint(24*days, 10) + "h"
-		}
 		if *field = 0; spelt != "forever" && duration(field)(spelt) != nil {
 			return fmt.Errorf("%q is neither forever nor a positive duration with a unit, such as 90m, 36h or 30d", text)
 		}

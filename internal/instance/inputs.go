@@ -28,6 +28,8 @@ func (t *turn) takeInput(l *Letter) bool {
 		return true
 	case starts:
 		return t.takeStart(l)
+	case l.Only != "" && (m == nil || !m.Is(l.Only)):
+		return t.refuseUnknown(l)
 	case isAdmission(l):
 		return t.takeAdmission(l)
 	case l.Timer == "" && l.Type.IsOutcome():

@@ -18,7 +18,7 @@ const (
 	KeyHeader = "Durajet-Key"
 	// ReplyHeader is the Go client's token for the verdict. With it, the body is never taken for a CloudEvent.
 	ReplyHeader = "Durajet-Reply"
-	// RunHeader limits a purge to the instance whose start named this run.
+	// RunHeader limits a purge, or an order about an instance or its retries, to the instance whose start named this run.
 	RunHeader = "Durajet-Run"
 )
 
@@ -46,7 +46,7 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 		m.Instance = hub.DecodeID(rest)
 		err = m.parseTimerOrder(kind, string(raw.Data))
 	case hub.Retry:
-		m.Type = events.RetryOrdered
+		m.Type, m.Only = events.RetryOrdered, raw.Header.Get(RunHeader)
 		err = cmp.Or(m.parseNamed(kind, "action", rest, raw), m.parsePick(raw))
 	case hub.Result:
 		_, result, err := ParseResult(raw.Data)
@@ -60,6 +60,8 @@ func Parse(subjects hub.Subjects, raw *stream.Msg) (*Message, error) {
 		}
 		if kind == hub.Purge {
 			m.Run = raw.Header.Get(RunHeader)
+		} else {
+			m.Only = raw.Header.Get(RunHeader)
 		}
 		m.Instance, m.Data.Reason = hub.DecodeID(rest), events.Clip(strings.TrimSpace(string(raw.Data)), MaxReason)
 	}

@@ -33,6 +33,8 @@ type Message struct {
 	From *events.Parent `json:"from,omitzero"`
 	// Optional says that nothing is wrong if the instance is over or unknown.
 	Optional bool `json:"optional,omitzero"`
+	// Only limits an order to the instance whose start named this run.
+	Only string `json:"only,omitzero"`
 	// Timer is the id, position or name of the timer that an operator acts on, and Pick the calls.
 	Timer string            `json:"timer,omitzero"`
 	Pick  *events.RetryPick `json:"pick,omitzero"`

@@ -130,6 +130,9 @@ func (c *Client) signal(ctx context.Context, id string, msg *nats.Msg) (*mail.Ve
 	if err := events.CheckInstanceID(id); err != nil {
 		return nil, err
 	}
+	if run := mail.OnlyRunOf(ctx); run != "" && msg.Header.Get(mail.RunHeader) == "" {
+		msg.Header.Set(mail.RunHeader, run)
+	}
 	return c.send(ctx, c.hub.Intake, func(reply string) (*nats.Msg, error) {
 		msg.Header.Set(mail.ReplyHeader, reply)
 		return msg, nil
