@@ -24,7 +24,7 @@ import (
 
 var (
 	scheduleCount    = flag.Int("schedules", 24, "how many schedules go through the outage")
-	scheduleInterval = flag.Duration("schedule-interval", 0, "their interval; by default 2 s, and longer if the machine cannot keep up")
+	scheduleInterval = flag.Duration("schedule-interval", 0, "their interval, which must divide a minute; by default 2 s, and longer if the machine cannot keep up")
 )
 
 // outagePolicies says what must become of five ticks when NATS is down for the middle three: each is
@@ -83,7 +83,7 @@ func (o *outage) run() (strays map[string]int) {
 	o.Orchestrator(orchestrator.Config{Partitions: 4}, orchestrations()...)
 	ticks, err := schedule.Every(o.interval)
 	require.NoError(o.T, err)
-	o.origin = ticks.After(time.Now().Add(time.Second + time.Duration(*scheduleCount)*3*time.Millisecond)).Add(-o.interval)
+	o.origin = ticks.After(time.Now().Add(time.Second + time.Duration(*scheduleCount)*2*time.Millisecond)).Add(-o.interval)
 	o.each(o.create)
 	o.T.Logf("%d schedules were ready %v before their first tick", *scheduleCount, time.Until(o.tick(1)).Round(time.Millisecond))
 
@@ -100,6 +100,7 @@ func (o *outage) run() (strays map[string]int) {
 
 	fates := make([]string, *scheduleCount)
 	o.each(func(n int) (err error) { fates[n], err = o.settled(n); return err })
+	o.T.Logf("all were checked %v after the last tick", time.Since(o.tick(5)).Round(time.Millisecond))
 	instances, err := o.Client.Page(o.Ctx, client.Filter{IDPrefix: "s", Limit: 100 * *scheduleCount})
 	require.NoError(o.T, err)
 	phases := map[string]events.Phase{}
@@ -128,8 +129,13 @@ func (o *outage) run() (strays map[string]int) {
 // create gives the keeper its memory outright, so that all begin at one tick however long it takes to make them.
 func (o *outage) create(n int) error {
 	policy := outagePolicies[n%len(outagePolicies)]
+	var minutes []string // ticks stop soon after the fifth, so that checking does not compete with them
+	for number := 1; number <= 5; number++ {
+		minutes = append(minutes, strconv.Itoa(o.tick(number).UTC().Minute()))
+	}
 	spec := schedule.Spec{
-		Every: durable.Duration(o.interval), Grace: durable.Duration(o.interval), Overlap: policy.overlap, CatchUp: policy.catchUp, Orchestration: echo.Name(),
+		Cron:  fmt.Sprintf("*/%d %s * * * *", o.interval/time.Second, strings.Join(minutes, ",")),
+		Grace: durable.Duration(o.interval), Overlap: policy.overlap, CatchUp: policy.catchUp, Orchestration: echo.Name(),
 	}
 	if policy.overlap == schedule.Skip || policy.overlap == schedule.Replace {
 		spec.Orchestration = collect.Name()
@@ -145,11 +151,11 @@ func (o *outage) follows(n int, fate string) bool {
 	return regexp.MustCompile("^" + outagePolicies[n%len(outagePolicies)].want + "$").MatchString(fate)
 }
 
-// settled waits until a schedule has followed its policy, or has gone on to later ticks without.
+// settled waits until a schedule has followed its policy, or has had two more intervals to.
 func (o *outage) settled(n int) (string, error) {
 	for began := time.Now(); ; time.Sleep(o.interval / 10) {
 		d, err := o.Client.Schedule(o.Ctx, "s"+strconv.Itoa(n))
-		if err == nil && (o.follows(n, o.fate(d)) || d.Next.After(o.tick(6)) && !strings.Contains(o.fate(d), "?")) {
+		if err == nil && (o.follows(n, o.fate(d)) || time.Now().After(o.tick(7)) && !strings.Contains(o.fate(d), "?")) {
 			return o.fate(d), nil
 		}
 		if time.Since(began) > testenv.Patience+o.interval {

@@ -143,7 +143,7 @@ func (k *keeper) save(spec *Spec) {
 	old := k.Spec
 	switch k.Spec, k.Deleted = spec, false; {
 	case old == nil:
-		k.Through = k.ctx.Now()
+		k.Through, k.Started, k.SkippedBy = k.ctx.Now(), 0, nil
 	case old.Timing() != spec.Timing(): // ticks that are put off by jitter, or not yet caught up, are still to come
 		k.Former = append(k.Former, former{old.Timing(), k.ctx.Now()})
 		for i := range k.Queued {
@@ -159,6 +159,6 @@ func (k *keeper) delete() {
 	for _, q := range k.Queued {
 		k.skip(q, Deleted, "")
 	}
-	k.Memory, k.next, k.listened = Memory{Deleted: true, Running: k.Running}, time.Time{}, false
+	k.Memory, k.next, k.listened = Memory{Deleted: true, Running: k.Running, Started: k.Started, SkippedBy: k.SkippedBy}, time.Time{}, false
 	k.setAlarm(time.Time{})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/durajet/durajet/pkg/durable"
+	"github.com/durajet/durajet/pkg/durable/durabletest"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/schedule"
 )
@@ -109,6 +110,7 @@ func TestADeleteEndsTheScheduleAndLeavesItsInstances(t *testing.T) {
 	assert.Equal(t, events.Completed, c.Status().Phase)
 	assert.Equal(t, events.Running, c.job(1).Status().Phase)
 	assert.Zero(t, c.hub.Timers())
+	assert.Equal(t, 1, durabletest.CustomStatus[schedule.Summary](c).SkippedBy[schedule.Deleted])
 	assert.Contains(t, c.log.String(), "reason=deleted from=2030-01-07T12:02:00Z")
 
 	c.hub.Advance(2 * time.Minute)
