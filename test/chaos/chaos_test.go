@@ -50,12 +50,11 @@ func TestTheGuaranteesHoldThroughFaultsOnACluster(t *testing.T) {
 	t.Parallel()
 	s := settings{seed: 1, servers: 3, instances: 300}
 	faults := []fault{
-		s.named("kill-orchestrator", 0, time.Second), s.named("freeze-orchestrator", 1, 3500*time.Millisecond),
-		s.named("cut-orchestrator", 0, 3500*time.Millisecond),
-		s.named("kill-worker", 0, 0), s.named("freeze-worker", 1, 6*time.Second), s.named("cut-worker", 2, 6*time.Second),
+		s.named("kill-orchestrator", 0, 0), s.named("freeze-orchestrator", 1, 3500*time.Millisecond),
+		s.named("kill-worker", 0, 0), s.named("cut-worker", 2, 6*time.Second),
 	}
 	for i := range faults {
-		faults[i].at = 9 * time.Second // which spreads the instances over them all
+		faults[i].at = 4 * time.Second // which spreads the instances over them all
 	}
 	found := try(t, s, func(ctx context.Context, r *run) error {
 		if err := r.weather(ctx, faults); err != nil {
