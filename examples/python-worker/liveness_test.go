@@ -144,3 +144,21 @@ func TestAWorkerSaysWhyItCannotServe(t *testing.T) {
 	require.Error(t, orphan.Wait())
 	require.Contains(t, orphan.printed.String(), "lost NATS")
 }
+
+func TestATaskThatWentBackToItsBreakerRunsOnce(t *testing.T) {
+	guarded := durable.NewOrchestration[order, string]("guarded")
+	e := orchestrated(t, guarded.Bind(step.WithBreaker(durable.Breaker{}).Call))
+	run := testenv.Start(e, guarded, order{Text: "held"})
+	e.UntilRecorded(run.ID, events.TaskAdmitted, 1)
+	_, err := e.Client.OpenBreaker(e.Ctx, step.Name(), "", "")
+	require.NoError(t, err)
+
+	p := startWorker(e)
+	e.UntilRecorded(run.ID, events.TaskHeld, 2)
+	_, err = e.Client.CloseBreaker(e.Ctx, step.Name(), "")
+	require.NoError(t, err)
+
+	require.Equal(t, "held", resultOf(e, run))
+	p.untilPrinted(e, "ran held")
+	require.Equal(t, 1, p.runs("held"))
+}

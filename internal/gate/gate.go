@@ -89,7 +89,7 @@ func (g *gate) ask(ticket Ticket) {
 	if known != nil && ticket.Number <= known.Number || ticket.Number <= g.Admitted[ticket.Task] || events.CheckInstanceID(ticket.Instance) != nil {
 		return
 	}
-	if g.release(ticket.Task); g.bytes+ticket.size() > maxQueueBytes {
+	if g.release(ticket.Task); g.bytes+len(g.Admitted)*admittedBytes+ticket.size() > maxQueueBytes {
 		g.turnedAway = append(g.turnedAway, Admission{Ticket: ticket, Refusal: Full})
 		return
 	}

@@ -18,7 +18,7 @@ import (
 var noon = time.Date(2030, time.January, 7, 12, 0, 0, 123456789, time.UTC)
 
 func TestAFullQueueRefusesATaskAndStillFitsAPayload(t *testing.T) {
-	g, instance := restore(Memory{}), strings.Repeat("x", 256)
+	g, instance := restore(Memory{}), strings.Repeat(`x"`, 128)
 	g.hear(noon, &Signal{Op: Trip})
 	ask := func(n int) []Admission {
 		g.hear(noon, &Signal{Op: Ask, Ticket: Ticket{instance, strconv.Itoa(n), 199_999, noon.Add(time.Hour)}})
@@ -34,8 +34,8 @@ func TestAFullQueueRefusesATaskAndStillFitsAPayload(t *testing.T) {
 	require.NoError(t, err)
 	assert.Less(t, len(payload)*4/3, events.MaxPayload)
 
-	g.hear(noon, &Signal{Op: Leave, Ticket: Ticket{Task: "50000"}})
-	assert.Empty(t, ask(50000), "one that leaves makes room")
+	g.hear(noon, &Signal{Op: Leave, Ticket: Ticket{Task: "20000"}})
+	assert.Empty(t, ask(20000), "one that leaves makes room")
 }
 
 func TestARepeatedSignalChangesNothing(t *testing.T) {

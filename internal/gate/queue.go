@@ -3,6 +3,7 @@ package gate
 import (
 	"container/heap"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -10,6 +11,7 @@ const (
 	// maxQueueBytes keeps what a gate carries from run to run below the limit of a payload, also through a codec.
 	maxQueueBytes = 32 << 20
 	ticketBytes   = 72 // of JSON, besides its ids
+	admittedBytes = 48
 )
 
 // queue is the tasks that wait. A ticket that has left stays in order and deadlines until it reaches their front.
@@ -20,7 +22,15 @@ type queue struct {
 	bytes     int
 }
 
-func (t *Ticket) size() int { return len(t.Instance) + len(t.Task) + ticketBytes }
+func (t *Ticket) size() int {
+	size := len(t.Instance) + len(t.Task) + ticketBytes
+	for _, r := range t.Instance {
+		if r < ' ' || strings.ContainsRune("\"\\<>&\u2028\u2029", r) {
+			size += len("u0000") // JSON may escape it
+		}
+	}
+	return size
+}
 
 func (q *queue) hasLeft(t *Ticket) bool { return q.waiting[t.Task] != t }
 
