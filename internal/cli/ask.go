@@ -24,7 +24,7 @@ func updateCommand() *cobra.Command {
 		func(ctx context.Context, c *client.Client, id, name string, input json.RawMessage) (json.RawMessage, error) {
 			return c.UpdateJSON(ctx, id, name, input, client.WithKey(key))
 		})
-	cmd.Flags().StringVar(&key, "key", "", "makes the update safe to repeat: those with one `key` are applied once")
+	keyFlag(cmd, "makes the update safe to repeat: those with one `key` are applied once", &key)
 	return cmd
 }
 

@@ -32,10 +32,10 @@ const timeHelp = "an RFC 3339 time, a date, or a length of time such as 90m or 7
 var zoneApart = regexp.MustCompile(`(:\d\d(?:\.\d+)?) ?(?:UTC|GMT|(Z|[+-]\d\d(?::?\d\d)?))$`)
 
 // parseTime reads an instant. One with no zone is in zone, which may be nil if none goes without saying.
-func parseTime(text string, direction time.Duration, zone *time.Location) (time.Time, error) {
+func parseTime(text string, direction int, zone *time.Location) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if d, err := config.ParseDuration(text); err == nil && d >= 0 {
-		return time.Now().Add(direction * d), nil
+		return time.Now().Add(time.Duration(direction) * d), nil
 	}
 	spelt := strings.Replace(strings.ToUpper(text), " ", "T", 1)
 	if end := zoneApart.FindStringSubmatch(spelt); end != nil {
@@ -59,7 +59,7 @@ func parseTime(text string, direction time.Duration, zone *time.Location) (time.
 	return time.Time{}, fmt.Errorf("%q is not %s", text, timeHelp)
 }
 
-func timeFlag(cmd *cobra.Command, name string, direction time.Duration, usage string, into *time.Time) {
+func timeFlag(cmd *cobra.Command, name string, direction int, usage string, into *time.Time) {
 	cmd.Flags().Func(name, usage+": "+timeHelp, func(text string) (err error) {
 		if *into, err = parseTime(text, direction, nil); err == nil && into.IsZero() && direction == ago {
 			return errors.New("that is the time that programs print for none") // and a filter would take it for none
@@ -72,6 +72,16 @@ func durationFlag(cmd *cobra.Command, name, usage string, into *time.Duration) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
 		*into, err = config.ParseDuration(text)
 		return err
+	})
+}
+
+// keyFlag refuses an empty key, as from a variable that is not set: it would make a repeat count twice.
+func keyFlag(cmd *cobra.Command, usage string, into *string) {
+	cmd.Flags().Func("key", usage, func(text string) error {
+		if *into = text; text == "" {
+			return errors.New("it is empty; for no key, leave it out")
+		}
+		return nil
 	})
 }
 

@@ -46,6 +46,7 @@ func TestInputPastAMessageAndPastTheLimit(t *testing.T) {
 
 func TestNegativeNumbersAndRepeatedKeys(t *testing.T) {
 	e := serve(t)
+	assert.Contains(t, durajet(e, "raise", "any", "add", "1", "--key", "").Expect(1).Err.String(), "it is empty")
 	durajet(e, "start", "--id", "-1", "counter", "-10").Expect(0)
 	durajet(e, "raise", "-1", "add", "-5", "--key", "once").Expect(0)
 	durajet(e, "--hub", "test", "raise", "--key=once", "--json", "--", "-1", "add", "-5").Expect(0)

@@ -16,7 +16,8 @@ func raiseCommand() *cobra.Command {
 		Example: "  durajet raise order-1 approved true",
 		Args:    argumentsAsInUse,
 	}
-	key := cmd.Flags().String("key", "", "makes the raise safe to repeat: events with one `key` are delivered once")
+	var key string
+	keyFlag(cmd, "makes the raise safe to repeat: events with one `key` are delivered once", &key)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id, event := args[0], args[1]
 		data, err := readPayload(cmd, "data", args[2:])
@@ -24,7 +25,7 @@ func raiseCommand() *cobra.Command {
 			return err
 		}
 		return withHub(cmd, func(ctx context.Context, c *client.Client, out output) error {
-			receipt, err := c.RaiseJSON(ctx, id, event, data, client.WithKey(*key))
+			receipt, err := c.RaiseJSON(ctx, id, event, data, client.WithKey(key))
 			if err != nil {
 				return err
 			}
