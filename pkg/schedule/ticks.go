@@ -31,7 +31,7 @@ const (
 )
 
 // DowOrDom is the rule of Unix cron: where both the day of the month and that of the week are given, either counts.
-var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+var parser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(searchYears)
 
 // Cron reads an expression: five fields, six with seconds first, a word such as @daily, or "@every 90m".
