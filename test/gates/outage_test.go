@@ -51,11 +51,12 @@ func runOutage(t *testing.T, breaker *durable.Breaker, kill bool) (o outage) {
 	o.while = max(o.while, f.bystandUntil(began.Add(120*second), second))
 	up.Store(true)
 	back := time.Now()
-	f.complete(runs)
+	t.Logf("%d instances made %d calls in an outage of %v; another activity took %v before and %v during it",
+		count, refused.Load(), back.Sub(began).Round(time.Second), o.before, o.while)
 
+	f.complete(runs)
 	o.calls = int(refused.Load())
-	t.Logf("%d instances made %d calls in an outage of %v, and were complete %v after it; another activity took %v before and %v during it",
-		count, o.calls, back.Sub(began).Round(time.Second), time.Since(back).Round(time.Second/10), o.before, o.while)
+	t.Logf("all were complete %v later", time.Since(back).Round(time.Second/10))
 	return o
 }
 
