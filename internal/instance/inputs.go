@@ -153,8 +153,9 @@ func (t *turn) takePurge(l *Letter) bool {
 	case t.changed():
 		return false // its end must be stored and reported first
 	}
-	t.purge = l
-	return t.accept(l, accepted)
+	// Only the tombstone may make the request a repeat, and a mark can be stored before it.
+	t.purge, t.accepted, t.consumed = l, append(t.accepted, Decision{l, accepted}), append(t.consumed, l)
+	return true
 }
 
 func (t *turn) takeRewind(l *Letter) bool {
