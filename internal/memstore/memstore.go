@@ -82,18 +82,40 @@ func (s *Store) Append(_ context.Context, id string, head history.Head, t histor
 	if s.last(id) != head.Seq {
 		return head, ErrGuard
 	}
-	if s.turns == nil {
-		s.turns = map[string][]turn{}
-	}
 	if newRun {
-		s.turns[id] = nil
+		delete(s.turns, id)
 	}
-	s.seq++
-	next.Seq, s.turns[id] = s.seq, append(s.turns[id], turn{s.seq, header, body})
+	next.Seq = s.add(id, turn{header: header, body: body})
 	return next, nil
 }
 
 // Purge replaces a history with a tombstone, which stays.
 func (s *Store) Purge(ctx context.Context, head history.Head, remains *history.Remains) (history.Head, error) {
 	return s.Append(ctx, remains.Instance, head, remains.Tombstone(head), nil, true)
+}
+
+// RemoveThrough removes an instance's turns up to a sequence, as a purge of its subject does.
+func (s *Store) RemoveThrough(id string, seq uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.turns[id]) > 0 && s.turns[id][0].seq <= seq {
+		s.turns[id] = s.turns[id][1:]
+	}
+}
+
+// Damage gives an instance a history that cannot be read.
+func (s *Store) Damage(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.add(id, turn{header: []byte("not JSON")})
+}
+
+func (s *Store) add(id string, t turn) uint64 {
+	if s.turns == nil {
+		s.turns = map[string][]turn{}
+	}
+	s.seq++
+	t.seq = s.seq
+	s.turns[id] = append(s.turns[id], t)
+	return t.seq
 }
