@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,19 +13,18 @@ import (
 
 func retryCommand() *cobra.Command {
 	cmd := group("retry", "Act on calls that are being retried",
-		retryAct(events.RetryNow, "Make the next attempt now", events.RetryRunning),
-		retryAct(events.RetryPause, "Make no attempt until resumed", events.RetryPaused),
-		retryAct(events.RetryResume, "Go on after a pause; a parked call gets all its attempts again", events.RetryWaiting),
-		retryAct(events.RetryGiveUp, "Fail the call with its last error", events.RetryOver),
-		retryAct(events.RetrySupply, "Complete the call with a result", events.RetryOver),
+		retryAct(events.RetryNow, "Make the next attempt now"),
+		retryAct(events.RetryPause, "Make no attempt until resumed"),
+		retryAct(events.RetryResume, "Go on after a pause; a parked call gets all its attempts again"),
+		retryAct(events.RetryGiveUp, "Fail the call with its last error"),
+		retryAct(events.RetrySupply, "Complete the call with a result"),
 	)
 	cmd.Example = `  durajet retry now order-1
   durajet retry resume --activity charge --error "connection refused" --dry-run`
 	return cmd
 }
 
-// retryAct makes the command of an action. In bulk it passes over the calls whose state is moot.
-func retryAct(action events.RetryAction, short string, moot events.RetryState) *cobra.Command {
+func retryAct(action events.RetryAction, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: string(action) + " [instance]", Short: short, Args: argumentsAsInUse}
 	var pick client.RetryPick
 	var result string
@@ -44,26 +42,9 @@ func retryAct(action events.RetryAction, short string, moot events.RetryState) *
 		if err != nil {
 			return err
 		}
-		act := func(ctx context.Context, c *client.Client, id string, pick client.RetryPick) (client.RetryReceipt, error) {
-			if action == events.RetrySupply {
-				return c.SupplyJSON(ctx, id, pick, payload)
-			}
-			return c.Retry(ctx, id, action, pick)
-		}
-		failed := pick
-		failed.FailedOnly = true
-		many := bulk.Action{
-			Phases: []events.Phase{events.Running},
-			Wants: func(s *events.Status) bool {
-				return s.MoreRetries > 0 || slices.ContainsFunc(s.Retries, func(r events.Retry) bool { return pick.Picks(&r) && r.State != moot })
-			},
-			Do: func(ctx context.Context, c *client.Client, s *events.Status) (client.Receipt, error) {
-				receipt, err := act(ctx, c, s.ID, failed)
-				return receipt.Receipt, err
-			},
-		}
-		return batch.run(args, many, func(ctx context.Context, c *client.Client, out output) error {
-			receipt, err := act(ctx, c, args[0], pick)
+		order := bulk.RetryOrder{Action: action, Pick: pick, Result: payload}
+		return batch.run(args, bulk.Retry(order), func(ctx context.Context, c *client.Client, out output) error {
+			receipt, err := order.Send(ctx, c, args[0])
 			if err != nil {
 				return err
 			}

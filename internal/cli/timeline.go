@@ -57,6 +57,8 @@ func draw(rows []*timeline.Row, history []*events.Event, width int) [][]string {
 		state := string(row.State)
 		if row.Void() {
 			state = "void"
+		} else if row.State == timeline.Open && row.Last().Kind.IsHold() {
+			state = string(row.Last().Kind)
 		} else if row.State == timeline.Open {
 			state = "running"
 		}

@@ -54,15 +54,20 @@ func (b *builder) add(e *events.Event) {
 	case events.TaskCancelRequested, events.ChildCancelRequested:
 		b.annotate(e.Ref, "asked to cancel")
 	case events.TimerMoved:
-		if span := b.open[e.Ref]; span != nil {
-			span.Due = e.FireAt
-			b.annotate(e.Ref, "fired by hand")
-		}
+		b.move(e)
+	case events.TimerRevoked:
+		b.annotate(e.Ref, "cancelled by hand")
+		b.close(e.Ref, Cancelled, e)
+	case events.TaskHeld:
+		b.pass(Held, e)
+	case events.TaskAdmitted:
+		b.pass(Activity, e)
+	case events.RetryParked:
+		b.park(e)
+	case events.RetryOrdered:
+		b.order(e)
 	case events.RetryStopped:
-		if row := b.row(e.Ref); row != nil {
-			row.State = Failed
-			row.Note = strings.TrimSuffix(e.Reason+": "+row.Note, ": ")
-		}
+		b.stop(e)
 	case events.EventRaised:
 		b.instant(Event, e.Name, Done, e)
 	case events.ExecutionBlocked:
@@ -116,7 +121,7 @@ func (b *builder) close(position int, state State, by *events.Event) {
 	}
 	delete(b.open, position)
 	row := b.byPosition[position]
-	span.State, span.End, row.State = state, by.Time, state
+	span.State, span.End, span.Spared, row.State = state, by.Time, by.Spared, state
 	if by.Position != position {
 		span.Closed = by.Position
 	}
@@ -131,25 +136,29 @@ func (b *builder) annotate(position int, text string) {
 	}
 }
 
-func (b *builder) attempt(kind Kind, e *events.Event) {
-	row := b.row(e.Call)
-	if row == nil {
-		row = b.newRow(kind, e.Name)
-	}
-	row.Child, row.Attempts, row.MaxAttempts, row.Local = e.Child, e.Attempt, e.MaxAttempts, e.Local
-	b.begin(row, kind, e)
-}
-
 func (b *builder) timer(e *events.Event) {
 	switch call := b.row(e.Ref); {
 	case call != nil && e.Attempt > 0:
+		b.unpark(call, e)
 		b.begin(call, Backoff, e)
 	case call != nil:
 		b.begin(b.newRow(Timer, "Timeout of "+call.Name), Timer, e)
 	case e.Reason == events.ScheduledStart:
 		b.begin(b.newRow(Timer, "Scheduled start"), Timer, e)
 	default:
-		b.begin(b.newRow(Timer, "Timer"), Timer, e)
+		b.begin(b.newRow(Timer, cmp.Or(e.Label, "Timer")), Timer, e)
+	}
+}
+
+func (b *builder) move(e *events.Event) {
+	span := b.open[e.Ref]
+	if span == nil {
+		return
+	}
+	if span.Due = e.FireAt; e.FireAt.After(e.Time) {
+		b.annotate(e.Ref, "moved by hand")
+	} else {
+		b.annotate(e.Ref, "fired by hand")
 	}
 }
 
@@ -184,9 +193,9 @@ func (b *builder) rewind(e *events.Event) {
 			if span.Void || span.Kind == Rewind || span.Position < from && span.Closed < from {
 				continue
 			}
-			if span.Void = true; span.Position < from && span.Kind != Pause {
+			if span.Void = true; span.Position < from && span.Kind != Pause && b.open[span.Position] == nil {
 				b.extend(row, &Span{Kind: span.Kind, Position: span.Position, Attempt: span.Attempt, Start: e.Time, Due: span.Due})
-				row.Note, row.Attempts = "", span.Attempt
+				row.Note, row.Attempts = "", cmp.Or(span.Attempt, row.Attempts)
 			}
 		}
 	}

@@ -10,17 +10,23 @@ import (
 // Kind is what a row or a span stands for.
 type Kind string
 
-// The kinds. Only a span is a Backoff.
+// The kinds. Only a span is a Backoff, Held, Parked or Paused.
 const (
 	Activity Kind = "activity"
 	Child    Kind = "child"
 	Backoff  Kind = "backoff"
+	Held     Kind = "held"   // an attempt waits at its limit or breaker
+	Parked   Kind = "parked" // a call's policy has left it to an operator
+	Paused   Kind = "paused" // an operator has paused a call's retries
 	Timer    Kind = "timer"
 	Event    Kind = "event"  // one that came in or went out, or an update
 	Pause    Kind = "pause"  // the instance was blocked or suspended
 	Rewind   Kind = "rewind" // covers the stretch that it made void
 	Mark     Kind = "mark"   // any other instant, such as the start and the end
 )
+
+// IsHold reports whether a span of this kind is a call that stands still, with no time set for it to go on.
+func (k Kind) IsHold() bool { return k == Held || k == Parked || k == Paused }
 
 // State is how a row or a span stands.
 type State string
@@ -60,6 +66,8 @@ type Span struct {
 	End      time.Time `json:"end,omitzero"` // zero while it is Open
 	Due      time.Time `json:"due,omitzero"` // of a timer, a back-off or a scheduled start
 	Void     bool      `json:"void,omitzero"`
+	Probe    bool      `json:"probe,omitzero"`  // the attempt was let through to test its dependency
+	Spared   bool      `json:"spared,omitzero"` // it failed while its breaker was open, and does not count
 }
 
 // Last is the row's latest span.

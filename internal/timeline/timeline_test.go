@@ -32,6 +32,12 @@ func draw(history ...*event) (lines []string) {
 			if !span.Due.IsZero() {
 				text += fmt.Sprint(" due ", span.Due.Unix())
 			}
+			if span.Spared {
+				text += " spared"
+			}
+			if span.Probe {
+				text += " probe"
+			}
 			if span.Void {
 				text += " void"
 			}

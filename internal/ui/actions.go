@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"time"
 
+	"github.com/durajet/durajet/internal/bulk"
 	"github.com/durajet/durajet/pkg/client"
+	"github.com/durajet/durajet/pkg/events"
 )
 
 // maxOrder is more than anyone types or pastes.
@@ -16,40 +19,83 @@ const maxOrder = 4 << 20
 
 // order is what a form of the page sends. Each action reads a few of its fields.
 type order struct {
-	ID       string   `json:"id"`
-	Name     string   `json:"name"`  // of the orchestration or event
-	Input    string   `json:"input"` // JSON, as it was typed
-	Tags     []string `json:"tags"`  // key=value
-	Reason   string   `json:"reason"`
-	Timer    string   `json:"timer"`
-	Children bool     `json:"children"`
-	FirstRun string   `json:"firstRun"` // keeps a purge from an instance that has reused the id since the page was drawn
+	ID       string             `json:"id"`
+	Name     string             `json:"name"`  // of the orchestration or event
+	Input    string             `json:"input"` // JSON, as it was typed
+	Tags     []string           `json:"tags"`  // key=value
+	Reason   string             `json:"reason"`
+	Timer    string             `json:"timer"`
+	Children bool               `json:"children"`
+	To       time.Time          `json:"to"` // a timer's new time
+	Retry    events.RetryAction `json:"retry"`
+	Pick     client.RetryPick   `json:"pick"`
+
+	// These keep an action from an instance that has reused the id since the page was drawn, and from a later
+	// run, in which a call's number means another call.
+	FirstRun string `json:"firstRun"`
+	Run      string `json:"run"`
 }
 
 type outcome struct {
 	ID      string `json:"id"`
 	Decided bool   `json:"decided"`
 	Purged  int    `json:"purged,omitzero"`
+	Ticks   int    `json:"ticks,omitzero"`
 }
 
-func act(h *openHub, r *http.Request) (outcome, error) {
+// form is what the page sends about an instance, a breaker or a schedule.
+type form interface {
+	carryOut(ctx context.Context, h *openHub, action string) (outcome, error)
+}
+
+func act[F form](h *openHub, r *http.Request) (outcome, error) {
+	sent, err := posted[F](r)
+	if err != nil {
+		return outcome{}, err
+	}
+	return sent.carryOut(r.Context(), h, r.PathValue("action"))
+}
+
+func noAction(name string) error {
+	return &refusal{http.StatusNotFound, fmt.Sprintf("there is no action %q", name)}
+}
+
+func posted[F form](r *http.Request) (o F, _ error) {
 	// No HTML form can send this type, so another site's cannot act even through a browser that hides its origin.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return outcome{}, &refusal{http.StatusUnsupportedMediaType, "the content type must be application/json"}
+		return o, &refusal{http.StatusUnsupportedMediaType, "the content type must be application/json"}
 	}
-	var o order
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxOrder))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&o); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return outcome{}, &refusal{http.StatusRequestEntityTooLarge, "the page sends at most 4 MiB; the durajet command sends more"}
+			return o, &refusal{http.StatusRequestEntityTooLarge, "the page sends at most 4 MiB; the durajet command sends more"}
 		}
-		return outcome{}, fmt.Errorf("the request's body: %w", err)
+		return o, fmt.Errorf("the request's body: %w", err)
 	}
-	return o.carryOut(r.Context(), h.Client, r.PathValue("action"))
+	return o, nil
 }
 
-func (o order) carryOut(ctx context.Context, c *client.Client, action string) (_ outcome, err error) {
+func (o order) checkCurrent(ctx context.Context, c *client.Client) error {
+	if o.FirstRun == "" && o.Run == "" {
+		return nil
+	}
+	status, err := c.Status(ctx, o.ID)
+	if err == nil && (o.FirstRun != "" && o.FirstRun != status.FirstRun || o.Run != "" && o.Run != status.Run) {
+		return &refusal{http.StatusGone, "a new run has replaced the one that the page showed, so nothing was done"}
+	}
+	return err
+}
+
+func (o order) retryOrder() bulk.RetryOrder {
+	return bulk.RetryOrder{Action: o.Retry, Pick: o.Pick, Result: []byte(o.Input)}
+}
+
+func (o order) carryOut(ctx context.Context, h *openHub, action string) (_ outcome, err error) {
+	c := h.Client
+	if err := o.checkCurrent(ctx, c); err != nil {
+		return outcome{}, err
+	}
 	var receipt client.Receipt
 	switch action {
 	case "start":
@@ -58,6 +104,16 @@ func (o order) carryOut(ctx context.Context, c *client.Client, action string) (_
 		receipt, err = c.RaiseJSON(ctx, o.ID, o.Name, []byte(o.Input))
 	case "fire":
 		receipt, err = c.FireTimer(ctx, o.ID, o.Timer)
+	case "move":
+		if o.To.IsZero() { // it has passed, and would fire the timer
+			return outcome{}, errors.New("the timer's new time is missing")
+		}
+		receipt, err = c.MoveTimer(ctx, o.ID, o.Timer, o.To)
+	case "revoke":
+		receipt, err = c.CancelTimer(ctx, o.ID, o.Timer)
+	case "retry":
+		reached, err := o.retryOrder().Send(ctx, c, o.ID)
+		return outcome{ID: o.ID, Decided: reached.Decided}, err
 	case "cancel":
 		receipt, err = c.Cancel(ctx, o.ID, o.Reason)
 	case "terminate":
@@ -71,7 +127,7 @@ func (o order) carryOut(ctx context.Context, c *client.Client, action string) (_
 	case "purge":
 		return o.purge(ctx, c)
 	default:
-		err = &refusal{http.StatusNotFound, fmt.Sprintf("there is no action %q", action)}
+		err = noAction(action)
 	}
 	return outcome{ID: o.ID, Decided: receipt.Decided}, err
 }
@@ -98,5 +154,5 @@ func (o order) purge(ctx context.Context, c *client.Client) (outcome, error) {
 		options = append(options, client.WithChildren())
 	}
 	count, err := c.Purge(ctx, o.ID, options...)
-	return outcome{o.ID, true, count}, err
+	return outcome{ID: o.ID, Decided: true, Purged: count}, err
 }

@@ -65,9 +65,9 @@ func codeOf(err error) int {
 		return r.code
 	}
 	switch {
-	case errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrNoHub):
+	case errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrNoHub), errors.Is(err, client.ErrNoSchedule):
 		return http.StatusNotFound
-	case errors.Is(err, client.ErrExists), errors.Is(err, client.ErrFinished), errors.Is(err, client.ErrRunning):
+	case errors.Is(err, client.ErrExists), errors.Is(err, client.ErrFinished), errors.Is(err, client.ErrRunning), errors.Is(err, client.ErrNoRetry):
 		return http.StatusConflict
 	case errors.Is(err, history.ErrUnreadable):
 		return http.StatusInternalServerError

@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 
 	"github.com/durajet/durajet/internal/hub"
@@ -30,27 +29,15 @@ type hubs struct {
 
 type openHub struct {
 	*client.Client
-	stores   *hub.Hub
-	surveyed atomic.Pointer[survey]
+	stores      *hub.Hub
+	survey      memo[*client.Overview]
+	gates       memo[[]gateView]
+	scheduleIDs memo[[]string]
+	batches     *lru.Cache[string, *batch]
 }
-
-// survey is an overview, which all pages share for a moment.
-type survey struct {
-	*client.Overview
-	expires time.Time
-}
-
-const surveyLife = time.Second
 
 func (h *openHub) overview(r *http.Request) (*client.Overview, error) {
-	if last := h.surveyed.Load(); last != nil && time.Now().Before(last.expires) {
-		return last.Overview, nil
-	}
-	fresh, err := h.Overview(r.Context())
-	if err == nil {
-		h.surveyed.Store(&survey{fresh, time.Now().Add(surveyLife)})
-	}
-	return fresh, err
+	return h.survey.get(func() (*client.Overview, error) { return h.Overview(r.Context()) })
 }
 
 func (hs *hubs) list(r *http.Request) ([]string, error) {
@@ -83,7 +70,8 @@ func (hs *hubs) open(ctx context.Context, name string) (*openHub, error) {
 	if err != nil {
 		return nil, err
 	}
-	hs.opened[name] = &openHub{Client: c, stores: stores}
+	batches, _ := lru.New[string, *batch](maxBatches) // the size is valid
+	hs.opened[name] = &openHub{Client: c, stores: stores, batches: batches}
 	return hs.opened[name], nil
 }
 

@@ -15,6 +15,7 @@ import (
 // What a page gets of a history is bounded, however long that is.
 const (
 	perWindow   = 100
+	perCard     = 10  // timers, or gates
 	spansPerRow = 101 // a call's latest 51 attempts, and the back-offs between them
 )
 
@@ -35,9 +36,29 @@ func windowOf[T any](all []T, from int) window[T] {
 }
 
 type instanceView struct {
-	Status   events.Status   `json:"status"` // without its parts
-	Parts    map[string]int  `json:"parts"`  // their sizes
-	Timeline window[rowView] `json:"timeline"`
+	Status   events.Status     `json:"status"` // without its parts
+	Parts    map[string]int    `json:"parts"`  // their sizes
+	Timeline window[rowView]   `json:"timeline"`
+	Timers   window[timerView] `json:"timers"`
+	Held     []gateView        `json:"held"`
+}
+
+type timerView struct {
+	Name     string    `json:"name"`
+	Position int       `json:"position"`
+	Due      time.Time `json:"due"`
+}
+
+// pendingTimers has the earliest. Back-offs are shown with their calls.
+func pendingTimers(rows []*timeline.Row) window[timerView] {
+	pending := []timerView{}
+	for _, row := range rows {
+		if last := row.Last(); last.Kind == timeline.Timer && last.State == timeline.Open {
+			pending = append(pending, timerView{row.Name, last.Position, last.Due})
+		}
+	}
+	slices.SortStableFunc(pending, func(a, b timerView) int { return a.Due.Compare(b.Due) })
+	return window[timerView]{pending[:min(len(pending), perCard)], 1, perCard, len(pending)}
 }
 
 type rowView struct {
@@ -61,6 +82,7 @@ func (s *Server) instance(h *openHub, r *http.Request) (*instanceView, error) {
 	lookup.Explain(r.Context(), h.stores, &view.Status)
 	view.Status.Input, view.Status.Output, view.Status.CustomStatus = nil, nil, nil
 	view.Status.Error, view.Status.Block = withoutStack(view.Status.Error), blockWithoutStack(view.Status.Block)
+	view.Timers, view.Held = pendingTimers(current.rows), h.holding(r.Context(), current.status)
 
 	rows := matching(current.rows, timeline.State(r.FormValue("only")), r.FormValue("find"))
 	if i := rowAt(rows, at); from == 0 && i >= 0 && i < len(rows)-perWindow {

@@ -41,7 +41,10 @@ func New(nc *nats.Conn, config Config) *Server {
 	}
 	files, _ := fs.Sub(static, "static") // the name is valid
 	s.routes.Handle("GET /static/{file}", http.StripPrefix("/static", http.FileServerFS(files)))
-	for _, page := range []string{"/{$}", "/hubs/{hub}", "/hubs/{hub}/instances", "/hubs/{hub}/instance"} {
+	for _, page := range []string{
+		"/{$}", "/hubs/{hub}", "/hubs/{hub}/instances", "/hubs/{hub}/instance",
+		"/hubs/{hub}/breakers", "/hubs/{hub}/schedules", "/hubs/{hub}/schedule",
+	} {
 		s.routes.HandleFunc("GET "+page, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "page.html") })
 	}
 	s.Handle("GET /api/hubs", answer(paced(s, s.hubs.list)))
@@ -51,7 +54,17 @@ func New(nc *nats.Conn, config Config) *Server {
 	s.Handle("GET /api/hubs/{hub}/events", answer(paced(s, inHub(s, s.events))))
 	s.Handle("GET /api/hubs/{hub}/part", answer(paced(s, inHub(s, s.clippedPart))))
 	s.Handle("GET /api/hubs/{hub}/download", http.HandlerFunc(s.download))
-	s.Handle("POST /api/hubs/{hub}/{action}", answer(inHub(s, act)))
+	s.Handle("GET /api/hubs/{hub}/tripped", answer(paced(s, inHub(s, (*openHub).tripped))))
+	s.Handle("GET /api/hubs/{hub}/breakers", answer(paced(s, inHub(s, (*openHub).breakers))))
+	s.Handle("GET /api/hubs/{hub}/schedules", answer(paced(s, inHub(s, (*openHub).schedules))))
+	s.Handle("GET /api/hubs/{hub}/schedule", answer(paced(s, inHub(s, (*openHub).schedule))))
+	s.Handle("GET /api/hubs/{hub}/ticks", answer(paced(s, previewTicks)))
+	s.Handle("GET /api/hubs/{hub}/batch", answer(inHub(s, (*openHub).batch)))
+	s.Handle("POST /api/hubs/{hub}/batch/count", answer(paced(s, inHub(s, (*openHub).countBatch))))
+	s.Handle("POST /api/hubs/{hub}/batch/run", answer(inHub(s, (*openHub).runBatch)))
+	s.Handle("POST /api/hubs/{hub}/breaker/{action}", answer(inHub(s, act[breakerOrder])))
+	s.Handle("POST /api/hubs/{hub}/schedule/{action}", answer(inHub(s, act[scheduleOrder])))
+	s.Handle("POST /api/hubs/{hub}/{action}", answer(inHub(s, act[order])))
 	return s
 }
 

@@ -40,7 +40,7 @@ type order struct {
 }
 
 func bindings() []durable.Binding {
-	return append(examples.Bindings(),
+	return append(append(examples.Bindings(), operatorBindings()...),
 		checkout.Bind(runCheckout),
 		shipment.Bind(func(ctx *durable.Context, o order) (string, error) { return label.Call(ctx, o) }),
 		echo.Bind(func(_ *durable.Context, text string) (string, error) { return text, nil }),

@@ -1,15 +1,11 @@
 import { act, read } from './api.js';
-import { dialog, field } from './dialog.js';
+import { dialog, field, lines, tagsOf, text } from './dialog.js';
 import { h } from './dom.js';
 import { plural } from './format.js';
 import { go, instanceURL, listURL, refresh } from './route.js';
 import { isFinal, toast } from './widgets.js';
 
-const text = (name, more) => h('input', { name, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', ...more });
-
-const lines = (name, more) => h('textarea', { name, rows: 5, autocapitalize: 'off', spellcheck: 'false', ...more });
-
-const report = (outcome, done) => toast(outcome.decided ? done : 'Stored, not yet decided: no orchestrator has answered.');
+export const report = (outcome, done) => toast(outcome.decided ? done : 'Stored, not yet decided: no orchestrator has answered.');
 
 export function start(hub, name) {
   const known = h('datalist', { id: 'orchestrations' });
@@ -24,27 +20,27 @@ export function start(hub, name) {
       field('Tags', 'a key=value on each line', lines('tags', { rows: 2 })),
     ],
     async submit(form) {
-      const tags = form.tags.split('\n').map(line => line.trim()).filter(Boolean);
-      const outcome = await act(hub, 'start', { ...form, name: form.name.trim(), tags });
+      const outcome = await act(hub, 'start', { ...form, name: form.name.trim(), tags: tagsOf(form.tags) });
       report(outcome, 'Started.');
       go(instanceURL(hub, outcome.id));
     },
   });
 }
 
-// ask opens the dialog of an action on an instance. Its fields are named as the server's order names them.
-function ask(hub, id, action, { done, order, ...shown }) {
-  return dialog({
-    ...shown,
-    content: [h('p.subject', id), shown.content],
-    async submit(form) {
-      report(await act(hub, action, { id, ...form, ...order }), done);
-      refresh();
-    },
-  });
-}
+// confirmed opens the dialog of an action. Its fields are named as the server's order names them.
+export const confirmed = (hub, action, { done, order, prepare = form => form, after = refresh, ...shown }) => dialog({
+  ...shown,
+  async submit(form) {
+    report(await act(hub, action, { ...prepare(form), ...order }), done);
+    after();
+  },
+});
 
-export const raise = (hub, { id }, name) => ask(hub, id, 'raise', {
+// ask is confirmed for an instance. The action reaches none that has taken its id since.
+export const ask = (hub, { id, firstRun }, action, { order, content, ...shown }) =>
+  confirmed(hub, action, { ...shown, order: { id, firstRun, ...order }, content: [h('p.subject', id), content] });
+
+export const raise = (hub, instance, name) => ask(hub, instance, 'raise', {
   title: 'Raise an event', verb: 'Raise', done: 'Raised.',
   content: [
     field('Event', '', text('name', { required: true, value: name })),
@@ -52,12 +48,7 @@ export const raise = (hub, { id }, name) => ask(hub, id, 'raise', {
   ],
 });
 
-export const fire = (hub, { id, run }, position) => ask(hub, id, 'fire', {
-  title: 'Fire this timer now?', verb: 'Fire now', done: 'Fired.', order: { timer: `${run}.${position}` },
-  content: h('p', 'The instance goes on as if the time had come.'),
-});
-
-const withReason = (action, verb, done, effect, destructive) => (hub, { id }) => ask(hub, id, action, {
+const withReason = (action, verb, done, effect, destructive) => (hub, instance) => ask(hub, instance, action, {
   title: `${verb} this instance?`, verb: `${verb} instance`, done, destructive,
   content: [h('p', effect), field('Reason', 'optional; kept in its history', text('reason'))],
 });

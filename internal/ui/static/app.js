@@ -1,6 +1,7 @@
 // Keeps the page in step with its URL and with the server. A page is a module with title, load, view and every.
 
 import { hasToken, readHubs, setToken } from './api.js';
+import * as breakers from './breakers.js';
 import { h, patch, printable } from './dom.js';
 import { capital } from './format.js';
 import { header } from './header.js';
@@ -9,9 +10,11 @@ import './keys.js';
 import * as instances from './list.js';
 import * as overview from './overview.js';
 import { currentRoute, go, listURL, overviewURL, refresh } from './route.js';
+import * as schedule from './schedule.js';
+import * as schedules from './schedules.js';
 import { banner, empty, problem } from './widgets.js';
 
-const pages = { overview, instances, instance };
+const pages = { overview, instances, instance, breakers, schedules, schedule };
 
 // A page waits this many times as long as its last answer took, so a busy hub is asked less.
 const restFactor = 10, longestRest = 15_000, hubsEvery = 10_000;
@@ -19,7 +22,7 @@ const restFactor = 10, longestRest = 15_000, hubsEvery = 10_000;
 const state = { route: null, hubs: [], hubsAt: 0, data: null, error: null, held: false };
 let loading, timer;
 
-const subjectOf = route => route && JSON.stringify([route.hub, route.page, route.query.id]);
+const subjectOf = route => route && JSON.stringify([route.hub, route.page, route.page === 'schedule' ? route.query.name : route.query.id]);
 
 async function load() {
   takeToken();

@@ -1,4 +1,5 @@
 import { h } from './dom.js';
+import { wallClock } from './format.js';
 import { problem } from './widgets.js';
 
 // dialog asks before an action. If submit fails, it stays open with the error and with what was typed.
@@ -28,3 +29,17 @@ export function dialog({ title, content, verb, destructive, submit }) {
 }
 
 export const field = (label, hint, control) => h('label', h('span', label, hint && h('span.muted', ` ${hint}`)), control);
+
+export const text = (name, more) => h('input', { name, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', ...more });
+
+// The value is no child, in which control characters would be spelled out and then sent back so.
+export const lines = (name, { value = '', ...more } = {}) =>
+  Object.assign(h('textarea', { name, rows: 5, autocapitalize: 'off', spellcheck: 'false', ...more }), { value });
+
+export const moment = (name, time) => h('input', { name, type: 'datetime-local', step: 1, required: true, max: '9999-12-31T23:59:59', value: wallClock(time) });
+
+// choice takes each option as its value and its label.
+export const choice = (name, options, chosen, more) => h('select', { name, ...more },
+  options.map(([value, label]) => h('option', { value, selected: value === chosen }, label)));
+
+export const tagsOf = typed => typed.split('\n').map(line => line.trim()).filter(Boolean);

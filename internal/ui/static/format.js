@@ -42,3 +42,9 @@ export function size(bytes) {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1 << 20 ? `${Number((bytes / 1024).toFixed(1))} KiB` : `${Number((bytes / (1 << 20)).toFixed(1))} MiB`;
 }
+
+// wallClock is what a datetime-local field holds: the browser's time, with no zone.
+export const wallClock = ms => new Date(ms - new Date(ms).getTimezoneOffset() * minute).toISOString().slice(0, 19);
+
+// goDuration drops the zeros of a duration that the server has spelled: 1h0m0s is 1h.
+export const goDuration = text => text.replace(/(?<=m)0s$/, '').replace(/(?<=h)0m$/, '');

@@ -1,7 +1,7 @@
 import { start } from './actions.js';
 import { h } from './dom.js';
 import { showKeys, switchTheme } from './keys.js';
-import { go, listURL, overviewURL } from './route.js';
+import { breakersURL, go, listURL, overviewURL, schedulesURL } from './route.js';
 import { icon, iconButton } from './widgets.js';
 
 const meanings = {
@@ -11,13 +11,15 @@ const meanings = {
 };
 
 export function header({ hub, page }, hubs, liveness) {
-  const tab = (label, href, current) => h('a', { href, 'aria-current': current && 'page' }, label);
+  const tab = (label, href, ...pages) => h('a', { href, 'aria-current': pages.includes(page) && 'page' }, label);
   return h('header.top',
     h('a.brand', { href: '/', 'aria-label': 'Durajet' }, h('img', { src: '/static/icon.svg', alt: '' }), h('span', 'Durajet')),
     hub && [
       h('select.hub', { 'aria-label': 'Hub', onchange: event => go(overviewURL(event.target.value)) },
         [...new Set([...hubs, hub])].map(name => h('option', { selected: name === hub }, name))),
-      h('nav.tabs', { 'aria-label': 'Pages' }, tab('Overview', overviewURL(hub), page === 'overview'), tab('Instances', listURL(hub), page !== 'overview')),
+      h('nav.tabs', { 'aria-label': 'Pages' },
+        tab('Overview', overviewURL(hub), 'overview'), tab('Instances', listURL(hub), 'instances', 'instance'),
+        tab('Schedules', schedulesURL(hub), 'schedules', 'schedule'), tab('Breakers', breakersURL(hub), 'breakers')),
     ],
     h('.tools',
       hub && h('span.liveness', { class: liveness, title: meanings[liveness] }, liveness),

@@ -1,13 +1,17 @@
-import { actionButtons, fire, raise } from './actions.js';
+import { actionButtons, raise } from './actions.js';
 import { now, read } from './api.js';
+import { retryInBulk } from './batch.js';
+import { heldCard } from './breakers.js';
 import { h } from './dom.js';
 import { eventList } from './events.js';
 import { count, countdown, dateTime, duration, instant, ticking } from './format.js';
 import { tagLinks } from './list.js';
 import { parts } from './parts.js';
-import { changed, go, instanceURL, listURL } from './route.js';
+import { retriesCard } from './retries.js';
+import { changed, go, instanceURL, listURL, scheduleURL } from './route.js';
 import { timeline } from './timeline.js';
-import { afterTyping, banner, choices, copy, empty, iconButton, isFinal, pager, pill } from './widgets.js';
+import { timersCard } from './timers.js';
+import { afterTyping, banner, choices, copy, empty, fact, iconButton, isFinal, pager, pill } from './widgets.js';
 
 export const every = 1000;
 
@@ -28,7 +32,7 @@ export const refused = ({ hub, query }, error) => error.code === 404 && empty(`T
   'It may have been purged, or its start may not have arrived. If one does, it appears here.',
   h('a', { href: listURL(hub, { prefix: query.id }) }, 'Look for ids that begin like this')) || null;
 
-export function view({ hub, query }, { status, parts: sizes, timeline: rows, events }) {
+export function view({ hub, query }, { status, parts: sizes, timeline: rows, timers, held, events }) {
   const source = { hub, id: status.id, run: status.run };
   const isHistory = query.view === 'history';
   const tab = name => changed({ view: name, from: null, at: null, only: null, find: null });
@@ -40,6 +44,9 @@ export function view({ hub, query }, { status, parts: sizes, timeline: rows, eve
       h('.actions', actionButtons(hub, status))),
     facts(hub, status),
     why(hub, status),
+    retriesCard(hub, status, retryInBulk),
+    heldCard(hub, held),
+    timersCard(hub, status, timers),
     Object.keys(sizes).length > 0 && h('.card.summary', parts({ ...source, asOf: status.events }, sizes)),
     h('section.card.record',
       h('.bar',
@@ -54,7 +61,6 @@ export function view({ hub, query }, { status, parts: sizes, timeline: rows, eve
 
 function facts(hub, status) {
   const created = instant(status.createdAt);
-  const fact = (label, value) => value && h('div', { 'data-key': label }, h('dt', label), h('dd', value));
   const unread = Object.entries(status.unreadEvents ?? {}).map(([name, n]) => `${name} × ${count(n)}`).join(', ');
   return h('dl.facts',
     fact('Orchestration', [h('a', { href: listURL(hub, { name: status.name }) }, status.name), status.version > 1 && ` version ${status.version}`]),
@@ -63,6 +69,7 @@ function facts(hub, status) {
     fact('Events', count(status.events)),
     fact('Run', status.run && [h('code', status.run), status.run !== status.firstRun && ' continued as new']),
     fact('Parent', status.parent && h('a.mono', { href: instanceURL(hub, status.parent) }, status.parent)),
+    fact('Schedule', status.tags?.schedule && status.tags.tick && h('a.mono', { href: scheduleURL(hub, status.tags.schedule) }, status.tags.schedule)),
     fact('Unread events', unread),
     fact('Tags', status.tags && tagLinks(hub, status.tags)));
 }
@@ -75,12 +82,11 @@ function why(hub, status) {
   const sentence = isFinal(status.status) ? status.error?.message : status.why && inLocalTime(status.why);
   const waits = status.status === 'Running' || status.status === 'Pending' ? status.waitingOn : [];
   const [timer] = waits.filter(wait => wait.fireAt).sort((a, b) => instant(a.fireAt) - instant(b.fireAt));
-  const isStuck = waits.some(wait => wait.kind === 'orchestrator' || wait.unserved);
+  const isStuck = waits.some(wait => wait.kind === 'orchestrator' || wait.kind === 'operator' || wait.unserved);
   const tone = { Failed: 'bad', Blocked: 'warn', Running: 'info', Pending: 'info' }[status.status];
   return sentence && banner(isStuck ? 'warn' : tone, h('p.why', sentence), h('.actions',
     timer && h('span.countdown', { title: dateTime(instant(timer.fireAt)) },
       `${timer.kind === 'retry' ? 'Next attempt' : 'Timer'} ${countdown(instant(timer.fireAt) - now())}`),
-    timer && h('button', { onclick: () => fire(hub, status, timer.position) }, timer.kind === 'retry' ? 'Retry now' : 'Fire now'),
     waits.filter(wait => wait.kind === 'event').slice(0, 3)
       .map(({ name }) => h('button', { onclick: () => raise(hub, status, name) }, `Raise ${name}`))));
 }

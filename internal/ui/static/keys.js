@@ -1,7 +1,7 @@
 import { start } from './actions.js';
 import { dialog } from './dialog.js';
 import { h } from './dom.js';
-import { currentRoute, go, listURL, overviewURL } from './route.js';
+import { breakersURL, currentRoute, go, listURL, overviewURL, schedulesURL } from './route.js';
 
 export function switchTheme() {
   const { dataset } = document.documentElement;
@@ -21,6 +21,8 @@ const inHub = action => () => currentRoute().hub && action(currentRoute().hub);
 const shortcuts = {
   o: ['Go to the overview', inHub(hub => go(overviewURL(hub)))],
   i: ['Go to the instances', inHub(hub => go(listURL(hub)))],
+  s: ['Go to the schedules', inHub(hub => go(schedulesURL(hub)))],
+  b: ['Go to the breakers', inHub(hub => go(breakersURL(hub)))],
   '/': ['Search', inHub(hub => {
     if (!document.querySelector('[type=search]')) go(listURL(hub));
     focusSearch();

@@ -1,7 +1,8 @@
 import { start } from './actions.js';
 import { now, read } from './api.js';
+import { retryInBulk } from './batch.js';
 import { h } from './dom.js';
-import { duration, instant, ticking } from './format.js';
+import { duration, instant, ticking, wallClock } from './format.js';
 import { changed, go, instanceURL, listURL } from './route.js';
 import { afterTyping, choices, empty, isFinal, pageLink, phases, pill, problem, table, when } from './widgets.js';
 
@@ -66,7 +67,8 @@ function filters({ hub, query }, instances) {
       typed('name', 'Orchestration', { list: 'names' }),
       h('datalist', { id: 'names' }, [...new Set(instances.map(i => i.name))].sort().map(value => h('option', { value }))),
       typed('tag', 'Tag: key=value', { value: '', oninput: null, onchange: addTag }),
-      period(query)),
+      period(query),
+      h('button', { onclick: () => retryInBulk(hub) }, 'Retry in bulk…')),
     isFiltered({ ...query, after: '' }) && h('.applied',
       query.tag.map(tag => h('a.tag', { href: filtered({ tag: query.tag.filter(other => other !== tag) }), title: 'Remove this filter' }, `${tag} ×`)),
       h('a', { href: listURL(hub) }, 'Clear the filters')));
@@ -74,18 +76,18 @@ function filters({ hub, query }, instances) {
 
 const periods = { '': 'Any time', '15m': 'Last 15 minutes', '1h': 'Last hour', '24h': 'Last 24 hours', '168h': 'Last 7 days' };
 
-// A datetime-local field holds the wall clock, with no zone.
-function wallClock(text) {
-  const date = new Date(/^\d{4}-/.test(text) ? text : NaN);
-  return isNaN(date) ? '' : new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+// toMinute is empty for a bound that is a duration.
+function toMinute(text) {
+  const time = /^\d{4}-/.test(text) ? Date.parse(text) : NaN;
+  return isNaN(time) ? '' : wallClock(time).slice(0, 16);
 }
 
 function period({ since = '', until }) {
-  const isRange = Boolean(until || wallClock(since));
+  const isRange = Boolean(until || toMinute(since));
   const today = new Date(new Date(now()).setHours(0, 0, 0, 0)).toISOString();
   const onchange = ({ target }) => go(filtered({ since: target.value === 'range' ? today : target.value, until: null }));
   const bound = (name, label, value) => h('label.bound', { 'data-key': name }, label, h('input', {
-    name, type: 'datetime-local', value: wallClock(value),
+    name, type: 'datetime-local', value: toMinute(value),
     onchange: ({ target }) => go(filtered({ [name]: target.value && new Date(target.value).toISOString() }), { replace: true }),
   }));
   const options = { ...periods, ...!isRange && !Object.hasOwn(periods, since) && { [since]: `Last ${since}` }, range: 'Between…' };

@@ -17,6 +17,12 @@ export const listURL = (hub, filter) => `/hubs/${hub}/instances${queryOf(filter)
 
 export const instanceURL = (hub, id) => `/hubs/${hub}/instance${queryOf({ id })}`;
 
+export const breakersURL = (hub, find) => `/hubs/${hub}/breakers${queryOf({ find })}`;
+
+export const schedulesURL = hub => `/hubs/${hub}/schedules`;
+
+export const scheduleURL = (hub, name) => `/hubs/${hub}/schedule${queryOf({ name })}`;
+
 // changed is the current URL with other values for some parameters.
 export const changed = parameters => location.pathname + queryOf({ ...currentRoute().query, ...parameters });
 

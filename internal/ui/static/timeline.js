@@ -1,13 +1,15 @@
-import { fire } from './actions.js';
 import { now as serverTime } from './api.js';
 import { makeAxis } from './axis.js';
 import { h } from './dom.js';
 import { eventList } from './events.js';
 import { count, countdown, dateTime, duration, exactClock, instant, ticking } from './format.js';
 import { changed, go, instanceURL } from './route.js';
+import { fire, timerButtons } from './timers.js';
 import { icon, isFinal } from './widgets.js';
 
 const percent = n => `${n.toFixed(3)}%`;
+
+const holds = { held: 'held at a limit or breaker', parked: 'parked for an operator', paused: 'paused by an operator' };
 
 // timeline draws rows, and then the events that the code awaits, which no history has yet.
 // The row at the position `at` is unfolded, and shows `events`.
@@ -46,7 +48,7 @@ function withTimes(span, now) {
 }
 
 function label(hub, row, isOpen) {
-  const attempts = row.attempts > 1 || row.spans.at(-1).kind === 'backoff';
+  const attempts = row.attempts > 1 || ['backoff', 'parked', 'paused'].includes(row.spans.at(-1).kind);
   return h('.label', icon(row.kind),
     h('.words',
       h('button.name', { 'data-row': true, 'aria-expanded': String(isOpen), title: row.name }, row.name, h('span.unseen', `, ${row.kind}, ${row.state}`)),
@@ -59,9 +61,10 @@ function label(hub, row, isOpen) {
 function bar(span, { place }) {
   const isInstant = span.from === span.to && (span.kind === 'mark' || span.kind === 'event');
   const stretch = (from, to) => ({ left: percent(place(from)), width: isInstant ? '' : percent(place(to) - place(from)) });
-  const what = span.kind === 'backoff' ? `Back-off before attempt ${span.attempt}` : span.attempt && `Attempt ${span.attempt}`;
+  const what = span.kind === 'backoff' ? `Back-off before attempt ${span.attempt}`
+    : [span.attempt && `Attempt ${span.attempt}`, holds[span.kind], span.probe && 'a probe', span.spared && 'not counted'].filter(Boolean).join(', ');
   const title = [what, exactClock(span.from), !isInstant && duration(span.to - span.from), span.void && 'undone by a rewind'].filter(Boolean).join(' · ');
-  const classes = [span.kind, span.state, isInstant && 'instant', span.void && 'void'].filter(Boolean).join(' ');
+  const classes = [span.kind, span.state, isInstant && 'instant', span.spared && 'spared', span.void && 'void'].filter(Boolean).join(' ');
   return [
     span.until && h('i.ahead', { class: span.kind, style: stretch(span.to, span.until), title: `Due ${dateTime(span.until)}` }),
     h('i.span', { class: classes, style: stretch(span.from, span.to), title }),
@@ -70,22 +73,25 @@ function bar(span, { place }) {
 
 function took({ spans, kind }, now) {
   const last = spans.at(-1);
+  if (last.state === 'open' && holds[last.kind]) return `${last.kind} ${ticking(now - last.from).split(' ')[0]}`;
   if (last.state === 'open') return last.due ? countdown(instant(last.due) - now) : ticking(now - spans[0].from);
   return kind === 'mark' || kind === 'rewind' || last.to === spans[0].from && kind === 'event' ? '' : duration(last.to - spans[0].from);
 }
 
 function details(source, row, { items, total }) {
-  const last = row.spans.at(-1);
+  const last = row.spans.at(-1), timer = { name: row.name, position: last.position, due: last.due };
   return h('.details',
     (row.omitted || total > items.length) && h('p.nothing', `These are its latest ${items.length} of ${count(total)} events. `,
       h('a', { href: changed({ view: 'history', from: row.position, at: null }) }, 'The history has them all.')),
     eventList(source, items, true),
     last.state === 'open' && last.due && h('.actions',
-      h('button', { onclick: () => fire(source.hub, source, last.position) }, last.kind === 'backoff' ? 'Retry now' : 'Fire now')));
+      last.kind === 'backoff' ? h('button', { onclick: () => fire(source.hub, source, timer) }, 'Retry now') : timerButtons(source.hub, source, timer)));
 }
 
-function meaningOf({ kind, state, void: isVoid }) {
+function meaningOf({ kind, state, spared, void: isVoid }) {
   if (isVoid) return ['undone by a rewind', 'span done activity void'];
+  if (holds[kind]) return [holds[kind], `span ${kind}`];
+  if (spared) return ['failed at an open breaker, and not counted', 'span failed spared'];
   if (kind === 'backoff') return ['back-off', 'span backoff'];
   if (state === 'cancelled' && kind !== 'mark') return ['cancelled', 'span'];
   if (kind === 'timer') return ['timer', 'span timer'];

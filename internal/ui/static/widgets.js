@@ -1,13 +1,13 @@
 import { now } from './api.js';
 import { h } from './dom.js';
-import { ago, capital, count, dateTime, instant } from './format.js';
-import { changed } from './route.js';
+import { ago, capital, count, countdown, dateTime, instant } from './format.js';
+import { changed, go } from './route.js';
 
 export const phases = ['Pending', 'Running', 'Suspended', 'Blocked', 'Completed', 'Failed', 'Cancelled', 'Terminated'];
 
 export const isFinal = phase => phases.indexOf(phase) >= phases.indexOf('Completed');
 
-export const pill = phase => h('span.pill', { class: phase }, phase);
+export const pill = (label, tone = label) => h('span.pill', { class: tone }, label);
 
 const icons = {
   activity: 'M9 2 3.5 9H8l-1 5 5.5-7H8z',
@@ -37,6 +37,13 @@ export const banner = (tone, ...content) => h('.banner', { class: tone }, conten
 export const problem = error => h('.banner.bad', { role: 'alert' }, capital(error.message));
 
 export const when = time => h('time', { datetime: time, title: dateTime(instant(time)) }, ago(now() - instant(time)));
+
+export const due = time => h('time.due', { datetime: time, title: dateTime(instant(time)) }, countdown(instant(time) - now()));
+
+export const fact = (label, value) => value && h('div', { 'data-key': label }, h('dt', label), h('dd', value));
+
+// entry is a line of a card, with its actions at the side and any more below.
+export const entry = (key, gist, actions, more) => h('.entry', { 'data-key': key }, h('.gist', gist), h('.actions', actions), more);
 
 // table takes its columns as 'Title' or 'Title.class', and each row as its key and its cells.
 export function table(columns, rows) {
@@ -90,3 +97,14 @@ export const afterTyping = action => ({ target }) => {
   clearTimeout(typingTimer);
   typingTimer = setTimeout(() => target.isConnected && action(target.value), 250);
 };
+
+// finder searches a list that the server sorts by name, and forwardPager moves through it.
+export const finder = ({ find = '' }, label) => h('input', {
+  type: 'search', value: find, placeholder: label, 'aria-label': label, autocapitalize: 'off', spellcheck: 'false',
+  oninput: afterTyping(text => go(changed({ find: text, from: null }), { replace: true })),
+});
+
+export const forwardPager = ({ from, size, total }, noun) => total > size && h('nav.pager', { 'aria-label': `Pages of ${noun}` },
+  h('span.muted', `${count(from)}–${count(Math.min(from + size - 1, total))} of ${count(total)} ${noun}`),
+  pageLink('Previous', from > 1 && changed({ from: Math.max(from - size, 1) })),
+  pageLink('Next', from + size <= total && changed({ from: from + size })));
