@@ -20,7 +20,7 @@ type act func(w *world, id string)
 
 var acts = []act{
 	(*world).startAny, (*world).startWithEvent, (*world).raise, (*world).raise, (*world).update, (*world).query,
-	(*world).reachTimer, (*world).reachRetries, (*world).misuse, (*world).pause,
+	(*world).reachTimer, (*world).reachRetries, (*world).misuse, (*world).pause, (*world).restart,
 	order(events.ExecutionCancelRequested), order(events.ExecutionTerminated), order(events.ExecutionRewound), order(mail.PurgeRequested),
 }
 
@@ -70,7 +70,13 @@ func (w *world) react(id string, turn []*events.Event) {
 	case events.ExecutionCompleted, events.ExecutionCancelled, events.ExecutionTerminated:
 		w.actSoon(id, order(mail.PurgeRequested), (*world).startAny, (*world).startWithEvent)
 	case events.TimerCreated:
-		w.actSoon(id, (*world).reachTimer, script.Pick(w.Dice, w.habits...))
+		if w.OneIn(2) { // just as it fires
+			w.after(turn[len(turn)-1].FireAt.Sub(w.now())-w.UpTo(time.Millisecond), func() { w.reachTimer(id) })
+		} else {
+			w.actSoon(id, (*world).reachTimer, script.Pick(w.Dice, w.habits...))
+		}
+	case events.TaskScheduled:
+		w.actSoon(id, (*world).restart, script.Pick(w.Dice, w.habits...), script.Pick(w.Dice, w.habits...))
 	default:
 		w.actSoon(id, w.habits...)
 	}
@@ -162,6 +168,14 @@ func (w *world) pause(id string) {
 	w.actSoon(id, order(events.ExecutionResumed))
 }
 
+// restart replaces an instance while its work is under way, so that the old run's outcomes meet the new one.
+func (w *world) restart(id string) {
+	order(events.ExecutionTerminated)(w, id)
+	m := w.newStart(id)
+	m.Reuse = mail.FinalPhases()
+	w.submit(m)
+}
+
 func (w *world) reachTimer(id string) {
 	m := mail.Message{Type: script.Pick(w.Dice, events.TimerMoved, events.TimerMoved, events.TimerRevoked), Instance: id, Timer: "alarm"}
 	if timers := w.judge.Timers(id); len(timers) > 0 {
@@ -203,11 +217,14 @@ func (w *world) keepSchedule() {
 		Overlap: script.Pick(w.Dice, schedule.Allow, schedule.Skip, schedule.Queue, schedule.Replace),
 		CatchUp: script.Pick(w.Dice, schedule.All, schedule.Latest), Input: payload(script.State{Program: len(w.library) - 1 - w.IntN(2)}),
 	}
+	if w.OneIn(2) { // under which no tick may be skipped
+		spec.Overlap, spec.CatchUp = schedule.Allow, schedule.All
+	}
 	m := w.newStart(schedule.InstanceID(scheduleName))
 	m.Event, m.Data = schedule.Orders.Name(), events.Data{Name: schedule.Keeper.Name(), Input: payload(mail.Pair{Data: payload(schedule.Order{Save: spec})})}
 	w.judge.Scheduled(scheduleName, spec)
 	w.toIntake(m)
-	w.after(3*time.Duration(spec.Every), func() {
+	w.after(4*time.Duration(spec.Every), func() {
 		deletion := events.Data{Name: schedule.Orders.Name(), Input: payload(schedule.Order{Delete: true})}
 		w.toIntake(mail.Message{Type: events.EventRaised, Instance: m.Instance, Data: deletion})
 	})

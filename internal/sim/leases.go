@@ -90,7 +90,11 @@ func (w *world) assign(number int) {
 		return
 	}
 	if old := l.holder; old != nil && !old.finished {
-		w.table.Deposed = w.now()
+		if w.table.Deposed = w.now(); !old.dead {
+			for _, id := range w.ids { // it may be the one to answer
+				w.after(w.UpTo(pingTimeout), func() { w.query(id) })
+			}
+		}
 		old.later(0, func() { old.later(w.UpTo(reconcileEvery+pingTimeout), old.stop) })
 	}
 	d := &duty{process: p, lease: l, floor: floor.New(l.saved), label: fmt.Sprintf("%s/%d", p.name, number)}

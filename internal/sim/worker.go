@@ -162,7 +162,7 @@ func (a *attemptRun) cancel() {
 func (a *attemptRun) runActivity() *mail.Result {
 	result := &mail.Result{Instance: a.Task.Instance, Task: a.id}
 	failed := func(err error) *mail.Result {
-		result.Failure = events.NewFailure(err)
+		result.Failure = events.NewFailure(err).WithStack([]byte(a.id)) // so that a checker can tell whose it is
 		return result
 	}
 	if !a.Redelivered && !a.Task.StartBy.IsZero() && a.Now().After(a.Task.StartBy) {

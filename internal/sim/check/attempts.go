@@ -92,6 +92,9 @@ func (j *Judge) checkOutcome(r *run, e *events.Event, rewinding bool) {
 		j.Fail(Attempts, "%s has a second outcome", command.ID())
 	}
 	j.closedAt[command.ID()] = j.now()
+	if e.Type == events.TaskFailed && e.Failure != nil && e.Failure.Stack != "" && e.Failure.Stack != command.ID() {
+		j.Fail(Attempts, "%s ends with the failure of %s", command.ID(), e.Failure.Stack)
+	}
 	if output := unquote(e.Output); e.Type == events.TaskCompleted && output != "supplied" && j.outputs[output] != callOf(command) {
 		j.Fail(Attempts, "%s completes with %q, which no run of it gave", command.ID(), output)
 	}

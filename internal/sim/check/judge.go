@@ -44,8 +44,8 @@ type Judge struct {
 	requests
 	effects
 	attempts
-	notes
 	ticks
+	questions []*question
 }
 
 // NewJudge returns a judge that reads the true time from now, and replays histories with catalog.

@@ -88,6 +88,7 @@ func (j *Judge) Stored(t Turn) {
 		return
 	}
 	r.awaited = t.Awaited
+	j.widenQuestions(r.id)
 	if j.checkNotes(r); r.end != nil {
 		j.replayCold(r)
 	}
@@ -130,6 +131,7 @@ func (j *Judge) Purged(request *mail.Message) {
 	j.takesEffect(r.life, request.Data.Reason)
 	j.forgetNotes(request.Instance)
 	delete(j.current, request.Instance)
+	j.widenQuestions(request.Instance)
 }
 
 func (j *Judge) checkPlace(r *run, e *events.Event) {

@@ -5,15 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/sim/script"
 	"github.com/durajet/durajet/pkg/events"
 )
-
-// notes checks guarantee 6.
-type notes struct {
-	given []string // to any instance
-}
 
 func isScript(r *run) bool { return r.all[0].Name == script.Main.Name() }
 
@@ -23,7 +17,7 @@ func readBefore(r *run) []string {
 	return state.Read
 }
 
-// checkNotes sees to it that an instance's notes only ever grow, by ones that are new and in order.
+// checkNotes is guarantee 6: an instance's notes only ever grow, by ones that are new and in order.
 func (j *Judge) checkNotes(r *run) {
 	if !isScript(r) {
 		return
@@ -47,7 +41,7 @@ func (j *Judge) checkNotes(r *run) {
 		if at := slices.IndexFunc(r.notes, func(earlier string) bool { return overtook(earlier, note) }); at >= 0 && j.byToken[token].copies == 1 {
 			j.Fail(Delivery, "%s gets %s before %s", r.id, r.notes[at], note)
 		}
-		r.notes, j.given = append(r.notes, note), append(j.given, note)
+		r.notes = append(r.notes, note)
 	}
 }
 
@@ -67,23 +61,5 @@ func overtook(first, second string) bool {
 func (j *Judge) checkRead(r *run, read []string) {
 	if unread := r.end.Unread[script.Note.Name()]; !begins(r.notes, read) || len(read)+unread != len(r.notes) {
 		j.Fail(Delivery, "%s was given %v, read %v, and reports %d as unread", r.id, r.notes, read, unread)
-	}
-}
-
-// Asked takes a query as it is sent, and returns what takes its answer. That must show nothing that is not
-// stored, and must not overlook an instance that was there all along.
-func (j *Judge) Asked(id string) func(mail.Verdict) {
-	before := j.current[id]
-	return func(answer mail.Verdict) {
-		j.Counts["Query"]++
-		if answer.Refusal == mail.Unknown && before != nil && j.current[id] != nil && j.current[id].life == before.life {
-			j.Fail(OneHistory, "a query is told that %s does not exist", id)
-		}
-		state, _ := events.DecodePayload[script.State](answer.Output) // a refusal has none
-		for _, note := range state.Read {
-			if !slices.Contains(j.given, note) {
-				j.Fail(Durable, "a query of %s shows %s, which is in no history", id, note)
-			}
-		}
 	}
 }
