@@ -2,6 +2,8 @@ package client_test
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -136,6 +138,13 @@ func TestAQueryWritesNothingWhateverStateItsInstanceIsIn(t *testing.T) {
 		}
 		return last
 	}
+	w.Until("the ends have stored their marks", func() bool {
+		return !slices.ContainsFunc(slices.Collect(maps.Values(ids)), func(id string) bool {
+			run, err := history.Load(w.Ctx, h, id)
+			require.NoError(t, err)
+			return run.Owes
+		})
+	})
 	before := heads()
 
 	for range 2 { // from memory, and then from the history
