@@ -120,6 +120,7 @@ func TestABreakerIsSeenFromEveryPageAndClosed(t *testing.T) {
 	b := newTab(t)
 	b.start("mirror", "page-1", `"`+hostile+`"`)
 	b.visit(instancePath("page-1")).sees("[data-key='Held tasks']", "A probe goes in")
+	b.sees("[data-key=Retries] .pill", "Held")
 	b.sees(".took", "held")
 	b.check("held")
 	b.click(".tabs a", "Overview")
@@ -165,7 +166,7 @@ func TestTheLifeOfASchedule(t *testing.T) {
 	assert.Equal(t, before.Spec, after.Spec, "an edit keeps the rest")
 
 	b.do("Trigger")
-	for _, wanted := range []string{"new-year-2021-01-01T00:00:00Z", "It has an instance already"} {
+	for _, wanted := range []string{"new-year-2021-01-01T00:00:00Z", "had been started already"} {
 		b.click("main button", "Backfill")
 		b.set("dialog [name=from]", "2019-06-01T00:00")
 		b.set("dialog [name=through]", "2021-06-01T00:00")

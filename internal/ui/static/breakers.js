@@ -3,7 +3,7 @@ import { read } from './api.js';
 import { field, text } from './dialog.js';
 import { h } from './dom.js';
 import { capital, count, plural } from './format.js';
-import { breakersURL } from './route.js';
+import { breakersURL, redraw } from './route.js';
 import { banner, card, due, empty, entry, finder, forwardPager, pill, when } from './widgets.js';
 
 export const every = 2000;
@@ -71,8 +71,21 @@ export const view = ({ hub, query }, gates) => [
 
 const namedInAlert = 3;
 
-// trippedAlerts is for the overview.
-export const trippedAlerts = (hub, { items, total }) => [
+const tripped = new Map(), asking = new Set();
+
+// watchTripped does not hold up the overview, since a hub can have a breaker for each of thousands of keys.
+export async function watchTripped(hub) {
+  if (asking.has(hub)) return;
+  asking.add(hub);
+  tripped.set(hub, await read(hub, 'tripped').catch(error => ({ error })));
+  asking.delete(hub);
+  redraw();
+}
+
+export const trippedAlerts = hub => alerts(hub, tripped.get(hub) ?? {});
+
+const alerts = (hub, { items = [], total, error }) => [
+  error && banner('warn', h('p', `Whether any breaker is open is not known: ${error.message}.`)),
   items.slice(0, namedInAlert).map(gate => banner('bad', h('p',
     h('b', `The breaker of ${gate.activity}`, gate.key && [' for ', h('bdi', gate.key)], ` is ${gate.state}. `),
     gate.reason && [h('bdi', gate.reason), ' — '], outlook(gate), ' ', h('a', { href: breakersURL(hub, gate.activity) }, 'See it')))),

@@ -1,6 +1,6 @@
 import { start } from './actions.js';
 import { read } from './api.js';
-import { trippedAlerts } from './breakers.js';
+import { trippedAlerts, watchTripped } from './breakers.js';
 import { h } from './dom.js';
 import { count, duration, plural } from './format.js';
 import { instanceURL, listURL } from './route.js';
@@ -10,16 +10,16 @@ export const every = 2000;
 
 export const title = () => 'Overview';
 
-export async function load({ hub }, signal) {
-  const [overview, tripped] = await Promise.all([read(hub, 'overview', {}, signal), read(hub, 'tripped', {}, signal)]);
-  return { ...overview, tripped };
+export function load({ hub }, signal) {
+  watchTripped(hub);
+  return read(hub, 'overview', {}, signal);
 }
 
 export function view({ hub }, { activities, orchestrators, workers, failures, ...o }) {
   return [
     h('h1.unseen', `Overview of ${hub}`),
     alerts(hub, o.counts, orchestrators ?? [], activities ?? []),
-    trippedAlerts(hub, o.tripped),
+    trippedAlerts(hub),
     !o.total && h('.card', empty('No instances yet', ['Start one here, or with ', h('code', `durajet start <orchestration> --hub ${hub}`)],
       h('button.primary', { onclick: () => start(hub) }, 'Start an instance'))),
     h('nav.card.counts', { 'aria-label': 'Instances by status' }, phases.map(status =>

@@ -41,6 +41,11 @@ const states = {
   running: ['Attempting', 'info'], waiting: ['Backing off', 'warn'], paused: ['Paused', 'Suspended'], parked: ['Parked', 'bad'], stopped: ['Stopped', 'Cancelled'],
 };
 
+function statePill({ waitingOn }, { name, state }) {
+  const waits = waitingOn.filter(wait => wait.name === name).map(wait => wait.kind);
+  return state === 'running' && waits.includes('gate') && !waits.includes('activity') ? pill('Held', 'warn') : pill(...states[state]);
+}
+
 function errors({ errors: distinct, firstError, lastError }) {
   const marks = ({ message }) => distinct.length > 1 && [message === firstError && h('span.tag', 'first'), message === lastError && h('span.tag', 'last')];
   const isListed = distinct.some(({ message }) => message === lastError); // past ten, new ones are only counted
@@ -53,7 +58,7 @@ function errors({ errors: distinct, firstError, lastError }) {
 export const retriesCard = (hub, status, inBulk) => status.retries && card('Retries',
   status.retries.map(call => entry(call.call,
     [
-      h('b', call.name), pill(...states[call.state]), h('span.muted', plural(call.failures, 'failed attempt')),
+      h('b', call.name), statePill(status, call), h('span.muted', plural(call.failures, 'failed attempt')),
       call.nextAt && h('span.muted', 'next ', due(call.nextAt)), call.state === 'parked' && h('span.muted', 'waits for an operator'),
     ],
     status.status === 'Running' && call.state !== 'stopped' && [

@@ -41,7 +41,7 @@ function save(hub, { name, input = '', spec = {} }) {
         field('Time zone', 'of the cron expression', text('zone', { value: spec.zone, placeholder: 'UTC', list: 'zones' })),
         h('datalist', { id: 'zones' }, Intl.supportedValuesOf('timeZone').map(value => h('option', { value }))),
       ], ({ cron, zone, every }) => (cron || every) && { cron: cron.trim(), zone, every },
-      (ticks, { cron, zone }) => `Next: ${ticks.slice(0, 2).map(tick => inZone(tick, cron && zone)).join(', then ')}`),
+      (ticks, { cron, zone }) => `Next: ${ticks.slice(0, 2).map(tick => inZone(tick, cron && zone)).join(',\nthen ')}`),
       pair(field('If one still runs', '', choice('overlap', overlaps, spec.overlap)), field('Missed ticks', '', choice('catchUp', catchUps, spec.catchUp))),
       pair(field('Jitter', '', span('jitter', 'none')), field('Missed if later than', '', span('grace', 'up to 1m'))),
       field('Input', 'JSON', lines('input', { rows: 2, value: input })),

@@ -23,7 +23,7 @@ const reasons = {
   replaced: 'a later tick took its place',
   deleted: 'the schedule was deleted before its turn',
   'queue full': 'too many ticks were waiting',
-  'already started': 'it has an instance already',
+  'already started': 'an instance had been started already',
   refused: 'the start was refused',
 };
 
@@ -42,7 +42,7 @@ export const view = ({ hub }, s) => [
   (s.running?.length > 0 || s.queued?.length > 0) && banner('info', h('p',
     s.running.length > 0 && ['Running: ', s.running.slice(0, listed).map(id => [instanceLink(hub, id), '. '])],
     s.queued.length > 0 && [`${plural(s.queued.length, 'tick')} queued, from `, at(s.queued[0]), '.'])),
-  h('.columns.uneven', latest(hub, s), coming(s)),
+  h('.columns.uneven', coming(s), latest(hub, s)),
 ];
 
 function facts(hub, { spec, described, ...s }) {
