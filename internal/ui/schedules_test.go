@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/ui"
 	"github.com/durajet/durajet/pkg/schedule"
 )
 
@@ -41,6 +43,16 @@ func TestAScheduleIsNeitherReplacedByANewOneNorRevivedByAnEdit(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, s.get(api+"schedule?name=yearly").code)
 	assert.Equal(t, http.StatusNotFound, s.post("schedule/edit", yearly).code)
 	assert.Empty(t, read[window[schedule.Summary]](s, "schedules").Items)
+}
+
+func TestWithNoOrchestratorSchedulesAndBreakersAreStillListed(t *testing.T) {
+	t.Parallel()
+	s := serve(testenv.New(t), ui.Config{Access: ui.NewAccess(loopback, "", nil)})
+	s.do("schedule/create", `{"name": "hourly", "orchestration": "hello", "every": "1h"}`)
+	s.do("breaker/open", `{"activity": "greet"}`)
+	assert.Contains(t, s.get(api+"schedules").body, `"name":"hourly"`)
+	assert.Contains(t, s.get(api+"schedule?name=hourly").body, `"described":false`)
+	assert.Contains(t, s.get(api+"breakers").body, `"counted":false`)
 }
 
 func withSchedules(t testing.TB, count int) *site {

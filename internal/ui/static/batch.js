@@ -15,7 +15,7 @@ export function retryInBulk(hub, activity) {
   dialog({
     title: 'Retry in bulk', verb: 'Count',
     content: [
-      h('p', 'This picks the calls that have failed, in running instances. Nothing is done until you have seen how many.'),
+      h('p', 'This picks failed calls in all running instances, by these fields alone. Nothing is done until you have seen how many.'),
       field('Activity', 'any if empty', text('activity', { value: activity })),
       field('Last error', 'its kind, its type, or a part of its message', text('error')),
       field('Orchestration', 'any if empty', text('name')),
