@@ -43,7 +43,7 @@ func (i *Instance) answer(c *Claim) (answered bool) {
 	if task == nil {
 		return false
 	}
-	answer := i.holders.decide(c.Claim, i.Since, i.Host.Now())
+	answer := i.holders.decide(c.Claim, i.machine.Sending(task), i.Since, i.Host.Now())
 	if cancelled && answer == attempt.Granted {
 		answer = attempt.Cancelled
 	}
@@ -60,12 +60,13 @@ type holders struct {
 }
 
 type holder struct {
-	worker string
-	copy   uint64
-	heard  time.Time
+	worker  string
+	copy    uint64
+	heard   time.Time
+	sending int // a copy from before the task went back to its gate holds nothing
 }
 
-func (h *holders) decide(c *attempt.Claim, listeningSince, now time.Time) attempt.Answer {
+func (h *holders) decide(c *attempt.Claim, sending int, listeningSince, now time.Time) attempt.Answer {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if now.Sub(h.rotated) > silentFor {
@@ -75,7 +76,7 @@ func (h *holders) decide(c *attempt.Claim, listeningSince, now time.Time) attemp
 	if !found {
 		known = h.previous[c.Task]
 	}
-	other := now.Sub(known.heard) < silentFor && (known.worker != c.Worker || known.copy != c.Copy)
+	other := known.sending == sending && now.Sub(known.heard) < silentFor && (known.worker != c.Worker || known.copy != c.Copy)
 	switch {
 	case c.Running:
 	case other && known.copy != 0 && known.copy < c.Copy:
@@ -88,6 +89,6 @@ func (h *holders) decide(c *attempt.Claim, listeningSince, now time.Time) attemp
 		c.Resent && c.AgeMillis < listenFor.Milliseconds():
 		return attempt.Unavailable
 	}
-	h.current[c.Task] = holder{c.Worker, c.Copy, now}
+	h.current[c.Task] = holder{c.Worker, c.Copy, now, sending}
 	return attempt.Granted
 }
