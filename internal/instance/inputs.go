@@ -171,6 +171,7 @@ func (t *turn) rewind(l *Letter, order *events.Event) bool {
 	}
 	rewound, err := t.machine.Rewind(t.now, order)
 	if err != nil {
+		t.misfit = t.misfit || isMisfit(err)
 		return t.refuse(l, mail.Invalid, "instance %q cannot be rewound: %v", l.Instance, err)
 	}
 	t.machine.Close()

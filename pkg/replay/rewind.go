@@ -122,7 +122,12 @@ func (m *Machine) Rewind(now time.Time, order *events.Event) (*Machine, error) {
 	state.unseen = order.Unseen
 	next := Resume(m.options, state, history)
 	state.unseen, next.fresh = 0, []*events.Event{order}
-	next.Refuse(m.journal.fault)
+	// Only the code knows which events it had not read by then, and the run may block or end before it runs again.
+	if next.Refuse(m.journal.fault); next.Replay() != nil {
+		next.Close()
+		return nil, fmt.Errorf("%w: %s", ErrMisfit, next.journal.fault)
+	}
+	state.Events = next.Queues()
 	for _, e := range void {
 		if e.Type == events.TimerMoved && state.open[e.Ref] != nil { // or its firing would make the clock jump
 			next.record(now, &events.Event{Type: e.Type, Data: e.Data})
