@@ -113,7 +113,6 @@ func (i *Instance) storeMark(ctx context.Context, t *turn, refused *Decision) er
 	if err := i.send(ctx, t.machine.State, t.machine.TakeEffects(), true); err != nil {
 		return err
 	}
-	refused.verdict = &refused.Verdict
 	i.head.Refused = &history.Refused{
 		Inbox: refused.Inbox, Kind: string(refused.Verdict.Refusal), Reason: events.Clip(refused.Verdict.Reason, history.MaxError),
 	}

@@ -199,3 +199,15 @@ func TestAWorkerWithAFastClockIsGrantedATaskWithARate(t *testing.T) {
 	require.NoError(t, o.take(instance.FromClaim(claim, func(given attempt.Answer) { answer = given })))
 	assert.Equal(t, attempt.Granted, answer)
 }
+
+func TestAStartThatWasRefusedIsNeverToldOtherwise(t *testing.T) {
+	s := &stage{T: t}
+	require.NoError(t, s.takeOver("").take(start(1, "one", "send")))
+	o, taken := s.takeOver("Send"), start(101, "two", "wait")
+	taken.Reuse = nil
+	require.ErrorIs(t, o.take(taken), memstore.ErrGuard, "the id is first taken to be new")
+	require.ErrorIs(t, o.take(taken, start(102, "three", "nap")), errCrash)
+	o.dies = ""
+	require.NoError(t, o.take(taken))
+	assert.Equal(t, []uint64{101, 101}, s.refused)
+}

@@ -16,6 +16,9 @@ import (
 // others are told before it is stored.
 func (i *Instance) settleRefusals(ctx context.Context, t *turn) error {
 	refused := t.refused
+	for k := range refused { // an earlier try may have accepted it, in a turn that was lost
+		refused[k].verdict = &refused[k].Verdict
+	}
 	if last := len(refused) - 1; t.mustMark {
 		if err := i.refuse(ctx, refused[:last]); err != nil {
 			return err
