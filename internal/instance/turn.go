@@ -214,6 +214,7 @@ func (t *turn) refuseWith(l *Letter, verdict mail.Verdict) bool {
 	// Only a letter moves a finished instance on, and that stores the mark. A live one also moves without.
 	// Its id stays taken either way.
 	settled := t.machine == nil || t.machine.Phase().Final() || verdict.Refusal == mail.Exists && l.Reuse == nil && l.Data.Parent == nil
+	settled = settled && (t.machine == nil || !t.misfit) // another build could take what this one cannot
 	t.mustMark = !settled && !t.isRepeat(l)
 	t.refused = append(t.refused, Decision{l, verdict})
 	t.consume(l)
