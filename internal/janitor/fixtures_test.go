@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,13 +28,7 @@ import (
 
 var full = flag.Bool("full", false, "purge 1,000 families, and continue as new 10,000 times")
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait for rounds and cursors.
-	if err := flag.Set("test.parallel", "16"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, 16) }
 
 var (
 	echo    = durable.NewOrchestration[string, string]("echo")

@@ -1,8 +1,6 @@
 package metrics_test
 
 import (
-	"flag"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -17,13 +15,7 @@ import (
 	"github.com/durajet/durajet/pkg/worker"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait for surveys to expire.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, 8) }
 
 var (
 	step    = durable.NewActivity[string, string]("step")

@@ -3,8 +3,6 @@ package client_test
 import (
 	"context"
 	"errors"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -20,10 +18,7 @@ import (
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // the tests mostly wait, so cores are no measure; -parallel still overrides
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, 8) }
 
 const prefix = "durajet." + testenv.Hub + "."
 

@@ -2,8 +2,6 @@ package orchestrator_test
 
 import (
 	"context"
-	"flag"
-	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,13 +19,7 @@ import (
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
-func TestMain(m *testing.M) {
-	// These tests mostly wait for leases and timers, so more of them than there are cores can run at once.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, 8) }
 
 var (
 	step    = durable.NewActivity[int, int]("step")

@@ -2,8 +2,6 @@ package worker_test
 
 import (
 	"context"
-	"flag"
-	"os"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -16,10 +14,7 @@ import (
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // the tests mostly wait out leases; -parallel still overrides
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, 8) }
 
 var (
 	step = durable.NewActivity[string, string]("step")
