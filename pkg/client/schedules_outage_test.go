@@ -83,8 +83,11 @@ func (o *outage) run() (strays map[string]int) {
 	o.Orchestrator(orchestrator.Config{Partitions: 4}, orchestrations()...)
 	ticks, err := schedule.Every(o.interval)
 	require.NoError(o.T, err)
-	o.origin = ticks.After(time.Now().Add(time.Second + time.Duration(*scheduleCount)*2*time.Millisecond)).Add(-o.interval)
-	o.each(o.create)
+	o.origin = ticks.After(time.Now())
+	time.Sleep(time.Until(o.origin)) // so that all are saved between two ticks
+	if o.each(o.create); time.Now().After(o.tick(1)) {
+		return map[string]int{"the schedules were not saved in time": 1}
+	}
 	o.T.Logf("%d schedules were ready %v before their first tick", *scheduleCount, time.Until(o.tick(1)).Round(time.Millisecond))
 
 	time.Sleep(time.Until(o.tick(2).Add(-min(o.interval/2, 2*time.Second))))
@@ -126,7 +129,6 @@ func (o *outage) run() (strays map[string]int) {
 	return strays
 }
 
-// create gives the keeper its memory outright, so that all begin at one tick however long it takes to make them.
 func (o *outage) create(n int) error {
 	policy := outagePolicies[n%len(outagePolicies)]
 	var minutes []string // ticks stop soon after the fifth, so that checking does not compete with them
@@ -140,10 +142,7 @@ func (o *outage) create(n int) error {
 	if policy.overlap == schedule.Skip || policy.overlap == schedule.Replace {
 		spec.Orchestration = collect.Name()
 	}
-	_, err := client.Start(o.Ctx, o.Client, schedule.Keeper, schedule.Memory{Spec: &spec, Through: o.origin}, client.WithID(schedule.InstanceID("s"+strconv.Itoa(n))))
-	if errors.Is(err, client.ErrUndecided) { // it is stored
-		return nil
-	}
+	_, err := o.Client.SaveSchedule(o.Ctx, "s"+strconv.Itoa(n), spec)
 	return err
 }
 
