@@ -63,6 +63,11 @@ func ParseID(id string) (run string, position int, err error) {
 
 // MarshalJSON writes a structured CloudEvent.
 func (e *Event) MarshalJSON() ([]byte, error) {
+	if size := e.size(); size <= MaxInline {
+		if out, ok := e.appendPlain(make([]byte, 0, size)); ok {
+			return out, nil
+		}
+	}
 	c := e.cloudEvent()
 	return json.Marshal(&c, sorted)
 }
@@ -76,12 +81,26 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	return (*received)(e).splitID()
 }
 
+// size is about that of the event in JSON.
+func (e *Event) size() int {
+	const envelope = 256
+	return envelope + len(e.Instance) + len(e.Input) + len(e.Output)
+}
+
 // EncodeBatch writes events as a CloudEvents JSON batch.
 func EncodeBatch(events []*Event) ([]byte, error) {
-	const envelope = 400
-	batch, size := make([]cloudEvent, len(events)), 0
+	size := 0
+	for _, e := range events {
+		size += e.size()
+	}
+	if size <= MaxInline {
+		if out, ok := plainBatch(events, size); ok {
+			return out, nil
+		}
+	}
+	batch := make([]cloudEvent, len(events))
 	for i, e := range events {
-		batch[i], size = e.cloudEvent(), size+envelope+len(e.Input)+len(e.Output)
+		batch[i] = e.cloudEvent()
 	}
 	if size <= MaxInline {
 		return json.Marshal(&batch, sorted)
