@@ -152,6 +152,12 @@ func (a *attempt) mayHaveBegun() bool { return a.Redelivered || a.Task.Local && 
 
 func (a *attempt) takeSlot() bool {
 	if !a.HasSlot && a.draining.Err() == nil {
+		select { // mostly there is room, and no need of a timer
+		case a.Slots <- struct{}{}:
+			a.HasSlot = true
+			return true
+		default:
+		}
 		var elsewhere <-chan time.Time
 		if !a.Task.Local {
 			elsewhere = time.After(slotPatience)

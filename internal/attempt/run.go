@@ -12,6 +12,7 @@ import (
 
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/spawn"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -111,6 +112,7 @@ func PanicFailure(value any) *events.Failure {
 }
 
 func (a *attempt) call(ctx context.Context, input json.RawMessage, results chan<- *mail.Result) {
+	spawn.GrowStack()
 	var result *mail.Result
 	began := time.Now()
 	defer func() {

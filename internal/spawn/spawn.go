@@ -4,11 +4,18 @@
 // Unlike a worker pool, it never queues, recovers or bounds anything.
 package spawn
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 const linger = time.Second
 
-var idle = make(chan func())
+var (
+	idle     = make(chan func()) // nil retires its receiver
+	living   atomic.Int64
+	retiring atomic.Bool
+)
 
 // Go runs f on a goroutine of its own.
 func Go(f func()) {
@@ -20,16 +27,30 @@ func Go(f func()) {
 }
 
 func work(f func()) {
-	f()
-	// Idle goroutines take work in turn, so each ends after a fixed time, and only those needed come back.
-	retirement := time.NewTimer(linger)
-	defer retirement.Stop()
-	for {
-		select {
-		case f := <-idle:
-			f()
-		case <-retirement.C:
-			return
-		}
+	living.Add(1)
+	defer living.Add(-1) // f may call runtime.Goexit
+	keepRetiring()
+	for ; f != nil; f = <-idle {
+		GrowStack() // the collector shrinks the stacks of those that wait
+		f()
 	}
+}
+
+// keepRetiring ends the idle goroutines once a second, so only those that are needed come back. One timer
+// for all is much cheaper than a select with a timer in each.
+func keepRetiring() {
+	if living.Load() == 0 || !retiring.CompareAndSwap(false, true) {
+		return
+	}
+	time.AfterFunc(linger, func() {
+		for waiting := true; waiting; {
+			select {
+			case idle <- nil:
+			default:
+				waiting = false
+			}
+		}
+		retiring.Store(false)
+		keepRetiring()
+	})
 }
