@@ -14,7 +14,8 @@ import (
 // empty costs a twentieth of a turn. So those events are written by hand, to the same bytes.
 
 func (d *Data) isPlain() bool {
-	return d.Failure == nil && d.Previous == nil && d.Gate == nil && d.Parent == nil && d.Lineage == nil && d.Block == nil &&
+	return d.Failure == nil && d.Previous == nil && (d.Gate == nil || d.Gate.Breaker != nil && *d.Gate == Gate{Key: d.Gate.Key, Breaker: d.Gate.Breaker}) &&
+		d.Parent == nil && d.Lineage == nil && d.Block == nil &&
 		d.Call|d.Unseen|d.Cause == 0 && d.Timeout == 0 && d.FireAt.IsZero() && d.StartBy.IsZero() && !d.Detached && !d.Spared && !d.Rewound &&
 		len(d.Reason)+len(d.Label)+len(d.Child)+len(d.Notify)+len(d.Trace)+len(d.Key) == 0 &&
 		d.CustomStatus == nil && len(d.Tags)+len(d.Heard)+len(d.Carried)+len(d.Unread) == 0
@@ -49,6 +50,9 @@ func (e *Event) appendPlain(out []byte) (_ []byte, ok bool) {
 	if w.number(`,"maxAttempts":`, e.MaxAttempts); e.Local {
 		w.out = append(w.out, `,"local":true`...)
 	}
+	if e.Gate != nil {
+		w.breaker(e.Gate.Key, e.Gate.Breaker)
+	}
 	if w.number(`,"version":`, e.Version); len(w.out) == opening {
 		w.out = append(w.out, ',')
 	}
@@ -67,6 +71,19 @@ func (w *plainWriter) number(before string, n int) {
 	if n != 0 {
 		w.out = strconv.AppendInt(append(w.out, before...), int64(n), 10)
 	}
+}
+
+// breaker writes a gate with no limit, whose tasks should cost no more than any others.
+func (w *plainWriter) breaker(key string, b *Breaker) {
+	if w.out = append(w.out, `,"gate":{`...); key != "" {
+		w.text(`"key":"`, key)
+		w.out = append(w.out, `",`...)
+	}
+	w.out = strconv.AppendInt(append(w.out, `"breaker":{"failures":`...), int64(b.Failures), 10)
+	w.text(`,"cooldown":"`, b.Cooldown.String())
+	w.out = strconv.AppendInt(append(w.out, `","probes":`...), int64(b.Probes), 10)
+	w.text(`,"ramp":"`, b.Ramp.String())
+	w.out = append(w.out, `"}}`...)
 }
 
 func (w *plainWriter) payload(before string, payload json.RawMessage) {

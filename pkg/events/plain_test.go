@@ -15,6 +15,8 @@ func filled(t reflect.Type) reflect.Value {
 	switch t.Kind() {
 	case reflect.String:
 		v.SetString("x")
+	case reflect.Float64:
+		v.SetFloat(0.5)
 	case reflect.Bool:
 		v.SetBool(true)
 	case reflect.Pointer:
@@ -53,6 +55,18 @@ func TestEventsThatAreWrittenByHandHaveTheLibrarysBytes(t *testing.T) {
 		odd := all
 		odd.Instance, odd.Name = id, id
 		cases = append(cases, odd)
+	}
+	for _, t := range []reflect.Type{reflect.TypeFor[Gate](), reflect.TypeFor[Breaker]()} {
+		for i := range t.NumField() {
+			gated := all
+			gated.Gate = &Gate{Breaker: &Breaker{Cooldown: Duration(time.Second)}}
+			part := reflect.ValueOf(gated.Gate).Elem()
+			if t != part.Type() {
+				part = reflect.ValueOf(gated.Gate.Breaker).Elem()
+			}
+			part.Field(i).Set(filled(t.Field(i).Type))
+			cases = append(cases, gated)
+		}
 	}
 	_, byHand := all.appendPlain(nil)
 	require.True(t, byHand)
