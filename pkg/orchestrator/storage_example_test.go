@@ -40,7 +40,7 @@ func withGreeting(config orchestrator.Config, use func(context.Context, *client.
 	go func() {
 		stopped <- config.Run(ctx, nc, greet.Bind(func(_ *durable.Context, name string) (string, error) { return "Hello, " + name, nil }))
 	}()
-	defer func() { stop(); _ = <-stopped }()
+	defer func() { stop(); must(0, <-stopped) }()
 	<-ready
 	c := must(client.New(ctx, nc, config.Hub))
 	fmt.Println(must(must(client.Start(ctx, c, greet, "Tokyo", client.WithID("order-1"))).Result(ctx)))
