@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/durajet/durajet/internal/mail"
@@ -23,7 +24,7 @@ func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error)
 	if fault, marked := i.stuck.Load(i.id); marked {
 		t.stuck, _ = fault.(*events.Block)
 	}
-	if err := i.guard(ctx, func() { t.run(letters) }); err != nil {
+	if err := i.guard(ctx, &t.machine, func() { t.run(letters) }); err != nil {
 		if stuck, ok := errors.AsType[*Stuck](err); ok {
 			i.inputSticks = t.stuck != nil
 			i.stuck.Store(i.id, &events.Block{Reason: stuck.Reason})
@@ -37,11 +38,23 @@ func (i *Instance) decide(ctx context.Context, letters []*Letter) (*turn, error)
 	return t, nil
 }
 
-func (i *Instance) guard(ctx context.Context, code func()) error {
-	err := i.Host.Guard(ctx, i.watch, code)
+// guard runs code on a machine, which the code may replace. If the host gives up on it, the machine belongs
+// to the lost goroutine, and is closed if ever that comes back.
+func (i *Instance) guard(ctx context.Context, machine **replay.Machine, code func()) error {
+	var firstOut atomic.Bool
+	closeIfLast := func() {
+		if firstOut.Swap(true) && *machine != nil {
+			(*machine).Close()
+		}
+	}
+	err := i.Host.Guard(ctx, i.watch, func() {
+		defer closeIfLast()
+		code()
+	})
 	if err != nil {
 		i.watch.Abandon()
-		i.machine = nil // it belongs to the lost goroutine
+		i.machine = nil
+		closeIfLast()
 	}
 	return err
 }
@@ -72,7 +85,7 @@ func (i *Instance) answerQuery(ctx context.Context, l *Letter) error {
 	} else {
 		var output json.RawMessage
 		var refusal error
-		if err := i.guard(ctx, func() { output, refusal = query(m, q) }); err != nil {
+		if err := i.guard(ctx, &m, func() { output, refusal = query(m, q) }); err != nil {
 			i.Forget()
 			verdict = failedVerdict(err)
 		} else if verdict.Output = output; refusal != nil {
