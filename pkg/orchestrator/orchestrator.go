@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,10 @@ const (
 	DefaultLocalConcurrency = 1000
 	DefaultDrainTimeout     = 25 * time.Second
 )
+
+// heapFloor is allocated and never touched. Turns make much garbage and keep little, so on a smaller heap the
+// collector would run many times a second, scanning every instance's stack. The price is as much more garbage.
+const heapFloor = 24 << 20
 
 // MaxPartitions keeps a hub well within the 1,000 consumers that a stream allows.
 const MaxPartitions = 256
@@ -97,6 +102,7 @@ func (c Config) Run(ctx context.Context, nc *nats.Conn, bindings ...durable.Bind
 		return unlessStopped(ctx, err)
 	}
 	defer stopAPI()
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	return newCoordinator(e).run(ctx)
 }
 
