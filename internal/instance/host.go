@@ -94,6 +94,7 @@ type Owner struct {
 	// Epoch is a number that no other spell has.
 	Epoch uint64
 	// Since is when the spell began, and Backlog the last sequence of the partition's inbox then.
+	// Backlog need only be set before the first letter from the inbox.
 	Since   time.Time
 	Backlog uint64
 

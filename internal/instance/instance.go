@@ -171,7 +171,7 @@ func (i *Instance) prepare(ctx context.Context, letters []*Letter) (_ []*Letter,
 // isNew reports whether to take the history to be empty without reading it. If that is wrong, the guard says
 // so, but at the price of a refused batch: so chosen ids are read for a while after one turned out to exist.
 func (i *Instance) isNew(letters []*Letter) bool {
-	if i.troubled || len(letters) == 0 || letters[0].Inbox <= i.Backlog || letters[0].Type != events.ExecutionStarted {
+	if i.troubled || len(letters) == 0 || letters[0].Inbox == 0 || letters[0].Inbox <= i.Backlog || letters[0].Type != events.ExecutionStarted {
 		return false
 	}
 	first := letters[0]
