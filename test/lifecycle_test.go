@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -58,7 +59,7 @@ func TestCheckHealthFollowsTheServer(t *testing.T) {
 	for _, name := range []string{"orchestrator", "worker"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, address := newSystem(t), "127.0.0.1:"+freePort(t)
+			s, address := newSystem(t), testport.FreeAddress()
 			untilCheckExits := func(code int) {
 				until(t, fmt.Sprint("--check-health exits ", code), func() bool {
 					check := exec.Command(filepath.Join(binaries, name), "--check-health")

@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"context"
-	"math/rand/v2"
-	"net"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -37,7 +35,7 @@ func newSystem(t *testing.T) *system {
 	require.NoError(t, touchSources())
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	t.Cleanup(cancel)
-	port := freePort(t)
+	port := strconv.Itoa(testport.Free())
 	server := spawn(t, filepath.Join(binaries, "natsserver"), "--port", port, "--data", t.TempDir()).untilReady()
 	return &system{t: t, ctx: ctx, url: "nats://127.0.0.1:" + port, server: server}
 }
@@ -124,23 +122,4 @@ func (s *system) storedAt(event *events.Event) time.Time {
 		}
 		sequence = msg.Sequence + 1
 	}
-}
-
-var (
-	firstPort  = 20000 + rand.IntN(10000)
-	portsTried atomic.Int32
-)
-
-// freePort stays below the range that the kernel hands out, so that nothing takes the port of a killed server.
-func freePort(t *testing.T) string {
-	t.Helper()
-	for range 100 {
-		port := strconv.Itoa(firstPort + int(portsTried.Add(1)))
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			require.NoError(t, listener.Close())
-			return port
-		}
-	}
-	require.FailNow(t, "no free port")
-	return ""
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -139,12 +140,12 @@ func TestAContextOfTheNatsCLI(t *testing.T) {
 		context = strings.NewReplacer("ADDRESS", address, "SECRET", secret).Replace(context)
 		require.NoError(t, os.WriteFile(filepath.Join(home, "nats", "context", "prod.json"), []byte(context), 0o600))
 		return testproc.Command(t, "durajet", append([]string{"list", "--json", "--context", "prod"}, args...)...).
-			With("XDG_CONFIG_HOME="+home, "NATS_URL="+freeAddress(t))
+			With("XDG_CONFIG_HOME="+home, "NATS_URL="+testport.FreeAddress())
 	}
 	const good = `{"url": "nats://ADDRESS", "user": "bob", "password": "SECRET"}`
 	assert.Equal(t, "[]\n", list(good).Expect(0).Printed())
 
-	down := freeAddress(t)
+	down := testport.FreeAddress()
 	for _, c := range []struct{ want, context, args string }{
 		{`unknown context "staging"`, good, "--context staging"},
 		{"choose one", good, "--server " + address},

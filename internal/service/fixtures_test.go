@@ -3,21 +3,19 @@ package service_test
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -49,12 +47,6 @@ func guardedServer(t *testing.T, guard string) string {
 	return startServer(t, t.TempDir(), jetStream(t)+guard).Addr().String()
 }
 
-func freeAddress(t *testing.T) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
-}
-
 // cluster grows a server at a time, up to three.
 type cluster struct {
 	t           *testing.T
@@ -64,13 +56,11 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T, dir, config string, size int) *cluster {
-	c := &cluster{t: t, dir: dir, config: config, routes: []string{freeAddress(t), freeAddress(t), freeAddress(t)}}
+	c := &cluster{t: t, dir: dir, config: config, routes: []string{testport.FreeAddress(), testport.FreeAddress(), testport.FreeAddress()}}
 	for range size {
 		c.grow()
 	}
-	require.Eventually(t, func() bool {
-		return slices.ContainsFunc(c.servers, func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == size })
-	}, testenv.Patience, 20*time.Millisecond)
+	testenv.UntilLed(t, c.servers)
 	return c
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/durajet/durajet/examples"
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -58,7 +59,7 @@ func TestAServerThatWillNotDoGetsAdvice(t *testing.T) {
 	refused(t, "account has no jetstream; give", guardedServer(t, "accounts { a: { users: [{user: bob, password: "+secret+"}] } }"),
 		"--user", "bob", "--password", secret)
 	assert.Contains(t, testproc.Command(t, "worker", "--server", guardedServer(t, ""), "--replicas", "3").Begin().Expect(1).Printed(), "set replicas lower")
-	assert.Contains(t, testproc.Command(t, "durajet", "list", "--server", freeAddress(t)).Expect(1).Printed(), "name another with --server")
+	assert.Contains(t, testproc.Command(t, "durajet", "list", "--server", testport.FreeAddress()).Expect(1).Printed(), "name another with --server")
 }
 
 func replicasOfEachStream(t *testing.T, url string) (counts []int) {
@@ -84,7 +85,7 @@ func TestOnAClusterOfTwoANewHubWaitsForTheThird(t *testing.T) {
 
 func TestALoneLeafNodeIsNoCluster(t *testing.T) {
 	t.Parallel()
-	url := guardedServer(t, fmt.Sprintf("server_name: edge\nleafnodes { remotes: [{url: \"nats://%s\"}] }", freeAddress(t)))
+	url := guardedServer(t, fmt.Sprintf("server_name: edge\nleafnodes { remotes: [{url: \"nats://%s\"}] }", testport.FreeAddress()))
 	testproc.Command(t, "worker", "--server", url).Begin().UntilPrinted("worker ready")
 	assert.Subset(t, []int{1}, replicasOfEachStream(t, url))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -69,7 +70,7 @@ func TestRolesServeMetricsAndExportTraces(t *testing.T) {
 
 func TestARoleThatWaitsForNATSSaysSoAndAnUnusableExporterDoesNotStopIt(t *testing.T) {
 	t.Parallel()
-	w := testproc.Command(t, "worker", "--server", freeAddress(t), "--health", "127.0.0.1:0").With("OTEL_TRACES_EXPORTER=zipkin").Begin()
+	w := testproc.Command(t, "worker", "--server", testport.FreeAddress(), "--health", "127.0.0.1:0").With("OTEL_TRACES_EXPORTER=zipkin").Begin()
 	w.UntilPrinted("only OTLP over HTTP")
 	untilScraped(t, w, healthAddress(w), "", `durajet_nats_connected{role="worker"} 0`)
 }

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/internal/testport"
 )
 
 // Cluster starts three servers, which stop with the test, and waits until they have a leader.
@@ -18,11 +19,8 @@ func Cluster(t testing.TB) (servers []*server.Server) {
 	var ports []int
 	var routes []string
 	for range 3 {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		require.NoError(t, err)
-		address, _ := listener.Addr().(*net.TCPAddr)
-		ports, routes = append(ports, address.Port), append(routes, "nats://"+address.String())
-		require.NoError(t, listener.Close())
+		port := testport.Free()
+		ports, routes = append(ports, port), append(routes, fmt.Sprint("nats://127.0.0.1:", port))
 	}
 	for i, port := range ports {
 		s, err := server.NewServer(&server.Options{
@@ -33,10 +31,17 @@ func Cluster(t testing.TB) (servers []*server.Server) {
 		require.NoError(t, err)
 		s.Start()
 		t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+		require.True(t, s.ReadyForConnections(Patience), "server %d does not listen", i)
 		servers = append(servers, s)
 	}
-	require.Eventually(t, func() bool {
-		return slices.ContainsFunc(servers, func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == 3 })
-	}, Patience, 20*time.Millisecond)
+	UntilLed(t, servers)
 	return servers
+}
+
+// UntilLed waits until one of a cluster's servers leads it, and can place streams on them all.
+func UntilLed(t testing.TB, servers []*server.Server) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		return slices.ContainsFunc(servers, func(s *server.Server) bool { return len(s.JetStreamClusterPeers()) == len(servers) })
+	}, Patience, 20*time.Millisecond)
 }

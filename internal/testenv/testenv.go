@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/url"
 	"strconv"
 	"sync"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/embedded"
@@ -47,14 +47,11 @@ func New(t testing.TB) *Env {
 	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	t.Cleanup(cancel)
 	e := &Env{T: t, Ctx: ctx, Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
-	e.config = embedded.Config{Dir: t.TempDir(), Logger: e.Log}
+	e.config = embedded.Config{Dir: t.TempDir(), Port: testport.Free(), Logger: e.Log}
 	e.StartServer()
 	t.Cleanup(e.StopServer)
-	address, err := url.Parse(e.URL())
-	require.NoError(t, err)
-	e.config.Port, err = strconv.Atoi(address.Port())
-	require.NoError(t, err)
 	e.Conn = e.Connect()
+	var err error
 	e.Client, err = client.New(ctx, e.Conn, Hub)
 	require.NoError(t, err)
 	return e

@@ -2,14 +2,9 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -37,22 +32,6 @@ type backend interface {
 func (s settings) ledgerPath() string    { return filepath.Join(s.dir, "ledger.jsonl") }
 func (s settings) dataDir(n node) string { return filepath.Join(s.dir, n.String()) }
 func (s settings) logPath(n node) string { return s.dataDir(n) + ".log" }
-
-var (
-	firstPort  = 10000 + rand.IntN(9000)
-	portsTried atomic.Int32
-)
-
-// freeAddress stays below the ports that the kernel hands out, so that nothing takes that of a killed server.
-func freeAddress() (string, error) {
-	for range 100 {
-		address := "127.0.0.1:" + strconv.Itoa(firstPort+int(portsTried.Add(1)))
-		if listener, err := net.Listen("tcp", address); err == nil {
-			return address, listener.Close()
-		}
-	}
-	return "", errors.New("no free port")
-}
 
 // output runs a command and returns what it printed, trimmed.
 func output(cmd *exec.Cmd) (string, error) {

@@ -3,13 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/durajet/durajet/internal/testport"
 )
 
 const dockerfile = `FROM scratch
@@ -42,12 +43,8 @@ func (c *compose) up() error {
 	}
 	c.env = []string{"CHAOS_DIR=" + c.dir, "CHAOS_IMAGE=" + c.project, fmt.Sprintf("CHAOS_USER=%d:%d", os.Getuid(), os.Getgid())}
 	for i := range c.servers {
-		address, err := freeAddress()
-		if err != nil {
-			return err
-		}
-		_, port, _ := net.SplitHostPort(address)
-		c.addresses, c.env = append(c.addresses, "nats://"+address), append(c.env, fmt.Sprintf("NATS_PORT_%d=%s", i+1, port))
+		port := testport.Free()
+		c.addresses, c.env = append(c.addresses, "nats://127.0.0.1:"+strconv.Itoa(port)), append(c.env, fmt.Sprintf("NATS_PORT_%d=%d", i+1, port))
 	}
 	if c.command = []string{"docker", "compose"}; runCommand("docker", "compose", "version") != nil {
 		c.command = []string{"docker-compose"}

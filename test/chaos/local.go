@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/durajet/durajet/internal/testport"
 	"github.com/durajet/durajet/internal/testproc"
 )
 
@@ -42,14 +43,7 @@ func newLocal(s settings) *local {
 
 func (l *local) up() error {
 	for _, n := range l.nodes(serverRole) {
-		address, err := freeAddress()
-		if err != nil {
-			return err
-		}
-		route, err := freeAddress()
-		if err != nil {
-			return err
-		}
+		address, route := testport.FreeAddress(), testport.FreeAddress()
 		link, err := l.network.link(route, n)
 		if err != nil {
 			return err
