@@ -4,13 +4,18 @@
 
 x-nats: &nats
   image: nats:2.15-alpine
+  command: [--config, /etc/nats/nats-server.conf, --addr, 0.0.0.0, --cluster, "nats://0.0.0.0:6222"]
   healthcheck:
-    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+    test: [CMD, sh, /etc/nats/health.sh]
     interval: 5s
     timeout: 5s
     start_period: 1m
   restart: unless-stopped
   stop_grace_period: 30s
+
+x-mounts:
+  - &config ./nats-cluster.conf:/etc/nats/nats-server.conf:ro
+  - &health ./nats-health.sh:/etc/nats/health.sh:ro
 
 x-role: &role
   environment:
@@ -31,21 +36,21 @@ services:
     <<: *nats
     environment: { SERVER_NAME: nats-1 }
     ports: ["127.0.0.1:${NATS_PORT_1:-4222}:4222"]
-    volumes: ["./nats-cluster.conf:/etc/nats/nats-server.conf:ro", "nats-1:/data"]
+    volumes: [*config, *health, "nats-1:/data"]
     networks: { default: {}, routes: { aliases: [route-1] } }
 
   nats-2:
     <<: *nats
     environment: { SERVER_NAME: nats-2 }
     ports: ["127.0.0.1:${NATS_PORT_2:-4223}:4222"]
-    volumes: ["./nats-cluster.conf:/etc/nats/nats-server.conf:ro", "nats-2:/data"]
+    volumes: [*config, *health, "nats-2:/data"]
     networks: { default: {}, routes: { aliases: [route-2] } }
 
   nats-3:
     <<: *nats
     environment: { SERVER_NAME: nats-3 }
     ports: ["127.0.0.1:${NATS_PORT_3:-4224}:4222"]
-    volumes: ["./nats-cluster.conf:/etc/nats/nats-server.conf:ro", "nats-3:/data"]
+    volumes: [*config, *health, "nats-3:/data"]
     networks: { default: {}, routes: { aliases: [route-3] } }
 
   orchestrator:

@@ -22,9 +22,10 @@ services:
       - 127.0.0.1:${NATS_PORT:-4222}:4222
     volumes:
       - ./nats.conf:/etc/nats/nats-server.conf:ro
+      - ./nats-health.sh:/etc/nats/health.sh:ro
       - nats-data:/data
     healthcheck:
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+      test: [CMD, sh, /etc/nats/health.sh]
       interval: 2s
       timeout: 5s
       start_period: 1m

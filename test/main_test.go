@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/durajet/durajet/internal/testleak"
 )
 
 const repository = ".."
@@ -33,7 +35,7 @@ func buildAndRun(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "build the commands: %v\n%s", err, output)
 		return 1
 	}
-	return m.Run()
+	return testleak.Run(m)
 }
 
 // touchSources makes go test's cache notice a change to the commands: it knows only what a test itself opens.

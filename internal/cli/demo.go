@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/durajet/durajet/internal/service"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -85,7 +86,7 @@ func (d *demo) placeOrder(ctx context.Context) (err error) {
 		return err
 	}
 	d.say(bold, fmt.Sprintf("▶ The engine is up (pid %d): NATS, an orchestrator and a worker", d.engine.pid()))
-	if err := pause(ctx, beat); err != nil {
+	if err := wait.Sleep(ctx, beat); err != nil {
 		return err
 	}
 	if _, err := client.Start(ctx, d.engine.client, checkout, order{"telescope", 420}, client.WithID(demoInstance)); err != nil {
@@ -95,13 +96,13 @@ func (d *demo) placeOrder(ctx context.Context) (err error) {
 }
 
 func (d *demo) crash(ctx context.Context) (err error) {
-	if err := pause(ctx, beat); err != nil {
+	if err := wait.Sleep(ctx, beat); err != nil {
 		return err
 	}
 	d.engine.kill()
 	d.say(alarm, fmt.Sprintf("✗ kill -9 %d, in the middle of the back-off", d.engine.pid()),
 		"NATS, the orchestrator and the worker are gone, with all they had in memory.")
-	if err := pause(ctx, beat); err != nil {
+	if err := wait.Sleep(ctx, beat); err != nil {
 		return err
 	}
 	if d.engine, err = startEngineProcess(ctx, d.dir, d.hub, d.stderr); err != nil {
@@ -112,7 +113,7 @@ func (d *demo) crash(ctx context.Context) (err error) {
 }
 
 func (d *demo) approve(ctx context.Context) error {
-	if err := pause(ctx, beat); err != nil {
+	if err := wait.Sleep(ctx, beat); err != nil {
 		return err
 	}
 	d.say(bold, "▶ A manager approves before the deadline", "durajet raise "+demoInstance+" approved true")
@@ -150,7 +151,7 @@ func (d *demo) find(wanted func(*events.Event) bool) *events.Event {
 // follow shows the history as it grows, until it has an event.
 func (d *demo) follow(ctx context.Context, wanted func(*events.Event) bool) error {
 	for d.gap(); d.find(wanted) == nil; {
-		if err := pause(ctx, followEvery); err != nil {
+		if err := wait.Sleep(ctx, followEvery); err != nil {
 			return err
 		}
 		history, err := d.engine.client.History(ctx, demoInstance)
@@ -163,13 +164,4 @@ func (d *demo) follow(ctx context.Context, wanted func(*events.Event) bool) erro
 		d.history = history
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -211,3 +211,16 @@ func TestAStartThatWasRefusedIsNeverToldOtherwise(t *testing.T) {
 	require.NoError(t, o.take(taken))
 	assert.Equal(t, []uint64{101, 101}, s.refused)
 }
+
+// The refusal of an event that has no instance is in no history, so a new owner must come to it again.
+func TestAnEventThatWaitedTooLongIsRefusedEvenIfReadWithItsStart(t *testing.T) {
+	s := &stage{T: t}
+	raised := func(seq uint64, text string, early time.Duration) *instance.Letter {
+		l := inbox(seq, mail.Message{Type: events.EventRaised, Data: events.Data{Name: note.Name(), Input: []byte(`"` + text + `"`)}})
+		l.At = l.At.Add(-early)
+		return l
+	}
+	require.NoError(t, s.takeOver("").take(raised(1, "stale", 5001*time.Millisecond), raised(2, "in time", 5*time.Second), start(3, "one", "wait")))
+	assert.Equal(t, []uint64{1}, s.refused)
+	assert.JSONEq(t, `"in time"`, string(s.run().State.Ended.Output))
+}

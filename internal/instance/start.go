@@ -56,6 +56,11 @@ func (t *turn) takeStart(l *Letter) bool {
 	parked, own := t.parked, inputs[1:]
 	inputs, t.parked = inputs[:1:1], nil
 	for _, early := range parked {
+		// An earlier owner may have refused it, which no turn records; so this one must decide as that one did.
+		if early.At.Add(parkFor).Before(l.At) {
+			t.refuseUnknown(early)
+			continue
+		}
 		event := early.Input()
 		if err := t.secure(event); err != nil {
 			t.refuse(early, mail.Invalid, "%v", err)

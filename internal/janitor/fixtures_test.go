@@ -18,6 +18,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/pkg/activity"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
@@ -28,7 +29,7 @@ import (
 
 var full = flag.Bool("full", false, "purge 1,000 families, and continue as new 10,000 times")
 
-func TestMain(m *testing.M) { testenv.Main(m, 16) }
+func TestMain(m *testing.M) { testleak.Parallel(m, 16) }
 
 var (
 	echo    = durable.NewOrchestration[string, string]("echo")

@@ -14,6 +14,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/notices"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const (
@@ -28,7 +29,7 @@ func Run(ctx context.Context, h *hub.Hub, publisher *notices.Publisher, log *slo
 	var chores errgroup.Group
 	repeat := func(name string, every time.Duration, chore func(context.Context) (more bool, _ error)) {
 		chores.Go(func() error {
-			for more, failing := false, false; more || pause(ctx, every); {
+			for more, failing := false, false; more || wait.For(ctx, every); {
 				var err error
 				if more, err = chore(ctx); err != nil && !failing && ctx.Err() == nil {
 					log.Warn(name+" failed and will be tried again", "error", err)
@@ -43,15 +44,6 @@ func Run(ctx context.Context, h *hub.Hub, publisher *notices.Publisher, log *slo
 	sweeper := NewSweeper(h)
 	repeat("sweeping", sweepEvery, func(ctx context.Context) (bool, error) { return false, sweeper.Sweep(ctx) })
 	return chores.Wait()
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // each does a job for every item, so many at a time.

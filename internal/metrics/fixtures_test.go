@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/orchestrator"
 	"github.com/durajet/durajet/pkg/worker"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m, 8) }
+func TestMain(m *testing.M) { testleak.Parallel(m, 8) }
 
 var (
 	step    = durable.NewActivity[string, string]("step")

@@ -120,8 +120,10 @@ func TestAFrozenServerIsWaitedFor(t *testing.T) {
 }
 
 func TestTheShippedServersListenOnLoopback(t *testing.T) {
-	for _, path := range []string{"../../configs/nats.conf", "../../starter/nats.conf"} {
+	t.Setenv("SERVER_NAME", "nats-1")
+	for _, path := range []string{"../../configs/nats.conf", "../../configs/nats-cluster.conf", "../../starter/nats.conf"} {
 		options := must(server.ProcessConfigFile(path))
+		assert.True(t, options.Cluster.Port == 0 || options.Cluster.Host == "127.0.0.1")
 		assert.Equal(t, []string{"127.0.0.1", "127.0.0.1"}, []string{options.Host, options.HTTPHost})
 		assert.True(t, options.SyncAlways)
 	}

@@ -61,6 +61,9 @@ func (w *writer) await(ack jetstream.PubAckFuture, earlier error) (uint64, error
 		case stored := <-ack.Ok():
 			return stored.Sequence, nil
 		case err := <-ack.Err():
+			if errors.Is(err, jetstream.ErrAsyncPublishTimeout) {
+				err = w.explainSilence(err)
+			}
 			return 0, err
 		case <-time.After(denialPoll):
 		}

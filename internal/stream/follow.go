@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/durajet/durajet/internal/wait"
 )
 
 // ConsumerLinger is how long the server keeps the temporary consumer of a process that died.
@@ -37,7 +39,7 @@ func (s *Stream) Follow(ctx context.Context, filter string, after uint64, visit 
 		if err := s.consume(ctx, consumer, func(msg *Msg) error { after = msg.Sequence; return visit(msg) }); err != nil {
 			return err
 		}
-		pause(ctx, 10*time.Millisecond)
+		wait.For(ctx, 10*time.Millisecond)
 	}
 }
 
@@ -91,7 +93,7 @@ func (s *Stream) consume(ctx context.Context, consumer jetstream.Consumer, visit
 		case PullIsOver(status, msg.Header.Get("Description")):
 			owed = 0
 		case status == statusNoResponders && time.Since(created) < time.Second: // word of a new consumer takes a moment to spread
-			pause(ctx, 5*time.Millisecond)
+			wait.For(ctx, 5*time.Millisecond)
 			owed = 0
 		default:
 			return nil

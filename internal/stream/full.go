@@ -1,9 +1,12 @@
 package stream
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -13,6 +16,8 @@ var ErrFull = errors.New("the NATS server's storage is full")
 
 var errFull = fmt.Errorf("%w; free some, or raise JetStream's limit", ErrFull)
 
+var errDiskFull = fmt.Errorf("%w; its disk has run out, so free some and see that the server is restarted", ErrFull)
+
 // Codes of JetStream's errors.
 const (
 	codeAccountFull = 10002
@@ -20,11 +25,34 @@ const (
 	codeStoreFailed = 10077
 )
 
+const (
+	noSpace      = "no space left"
+	probeTimeout = 500 * time.Millisecond
+)
+
 func isFull(err error) bool {
 	if refusedWith(err, codeStoreFailed) {
 		return strings.Contains(err.Error(), "maximum bytes") || strings.Contains(err.Error(), "maximum messages")
 	}
-	return refusedWith(err, codeAccountFull) || refusedWith(err, codeServerFull) || Refused(err) && strings.Contains(err.Error(), "no space left")
+	return refusedWith(err, codeAccountFull) || refusedWith(err, codeServerFull) || Refused(err) && strings.Contains(err.Error(), noSpace)
+}
+
+// explainSilence looks for the cause of a write that timed out. Once a stream has met a full disk, a lone server
+// answers no write to it, but gives the old error to a request to delete a message, even one that cannot exist.
+func (w *writer) explainSilence(timeout error) error {
+	nc := w.js.Conn()
+	if !nc.IsConnected() || nc.ConnectedClusterName() != "" {
+		return timeout
+	}
+	if time.Since(w.probed) > probeTimeout { // the writes of a commit time out together
+		request := fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, int64(math.MaxInt64))
+		reply, err := nc.Request(jetstream.DefaultAPIPrefix+"STREAM.MSG.DELETE."+w.stream, request, probeTimeout)
+		w.probed, w.diskFull = time.Now(), err == nil && bytes.Contains(reply.Data, []byte(noSpace))
+	}
+	if w.diskFull {
+		return errDiskFull
+	}
+	return timeout
 }
 
 // Explain names the cause of a failed write, where that is or may be a lack of room.

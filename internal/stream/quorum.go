@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/durajet/durajet/internal/codec"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 // leaderLease is how long a leader is sure to be the only one after it has heard from most of its group.
@@ -54,7 +55,7 @@ func (s *Stream) AwaitQuorum(ctx context.Context) error {
 			return err
 		}
 		if s.quorum.lease.Store(granted); !s.hasLease() {
-			pause(ctx, 100*time.Millisecond)
+			wait.For(ctx, 100*time.Millisecond)
 		}
 	}
 	return nil
@@ -101,11 +102,4 @@ func (s *Stream) askForLease(ctx context.Context) (*lease, error) {
 		return &lease{asked.Add(leaderLease - time.Duration(silences[majority])), reconnects}, nil
 	}
 	return nil, nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -39,7 +39,7 @@ func Open(ctx context.Context, js jetstream.JetStream, name string) (*Stream, er
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", name, err)
 	}
-	opened := &Stream{Stream: s, js: js, Name: name, writer: &writer{js: js}, gets: semaphore.NewWeighted(getBytes), pages: semaphore.NewWeighted(4)}
+	opened := &Stream{Stream: s, js: js, Name: name, writer: &writer{js: js, stream: name}, gets: semaphore.NewWeighted(getBytes), pages: semaphore.NewWeighted(4)}
 	if js.Conn().ConnectedClusterName() != "" || s.CachedInfo().Config.Replicas > 1 { // replicas can be added later
 		opened.quorum = &quorum{asking: make(chan struct{}, 1)}
 	}

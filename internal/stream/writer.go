@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,8 +28,12 @@ const (
 
 // writer is group commit: it sends whatever is pending, one commit at a time, and never waits for more.
 type writer struct {
-	js   jetstream.JetStream
-	join func([]*nats.Msg) []*nats.Msg
+	js     jetstream.JetStream
+	stream string
+	join   func([]*nats.Msg) []*nats.Msg
+
+	probed   time.Time // these two belong to the goroutine that commits; see explainSilence
+	diskFull bool
 
 	mu         sync.Mutex
 	pending    []*group

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/durajet/durajet/internal/testleak"
 )
 
 const (
@@ -25,7 +27,7 @@ func Main(m *testing.M, programs map[string]func()) {
 	if program := programs[os.Getenv(programVariable)]; program != nil {
 		program()
 	}
-	m.Run()
+	testleak.Main(m)
 }
 
 // Process is a program and what it has printed so far.

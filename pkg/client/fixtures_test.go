@@ -12,13 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m, 8) }
+func TestMain(m *testing.M) { testleak.Parallel(m, 8) }
 
 const prefix = "durajet." + testenv.Hub + "."
 

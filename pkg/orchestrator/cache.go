@@ -8,6 +8,7 @@ import (
 
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/spawn"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const (
@@ -124,7 +125,7 @@ func (c *cache) evict(i *resident) {
 
 // keepSweeping evicts instances that have gone to sleep.
 func (c *cache) keepSweeping(ctx context.Context) error {
-	for pause(ctx, maxIdleTime/3) {
+	for wait.For(ctx, maxIdleTime/3) {
 		c.mu.Lock()
 		for c.idle.Len() > 0 && time.Since(c.oldest().idleSince) > maxIdleTime {
 			c.evict(c.oldest())

@@ -13,13 +13,14 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 	"github.com/durajet/durajet/pkg/orchestrator"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m, 8) }
+func TestMain(m *testing.M) { testleak.Parallel(m, 8) }
 
 var (
 	step    = durable.NewActivity[int, int]("step")

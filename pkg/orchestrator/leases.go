@@ -18,6 +18,7 @@ import (
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/janitor"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -123,7 +124,7 @@ func (c *coordinator) leave(ctx context.Context) {
 	c.stopDuties(func(int) bool { return true })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	for c.hub.Conn.IsConnected() && stream.Refused(c.reconcile(ctx, true)) && pause(ctx, time.Millisecond) {
+	for c.hub.Conn.IsConnected() && stream.Refused(c.reconcile(ctx, true)) && wait.For(ctx, time.Millisecond) {
 		continue
 	}
 }

@@ -11,29 +11,50 @@ import (
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/instance"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/events"
 )
 
 const (
 	// queuedPerSlot is how many tasks of a local activity may be in memory for each that may run.
 	queuedPerSlot = 16
-	refillEvery   = 20 * time.Millisecond
+	// queuedBytes bounds their inputs.
+	queuedBytes = 256 << 20
+	refillEvery = 20 * time.Millisecond
 )
 
 // localQueue is the tasks of one local activity in this process.
 type localQueue struct {
 	slots chan struct{}
 	tasks atomic.Int64 // that wait, run or report
+	bytes atomic.Int64 // of their inputs
 }
 
-func (q *localQueue) limit() int64  { return int64(cap(q.slots)) * queuedPerSlot }
-func (q *localQueue) hasRoom() bool { return q.tasks.Load() <= q.limit()/2 }
+func (q *localQueue) limit() int64 { return int64(cap(q.slots)) * queuedPerSlot }
+
+func (q *localQueue) hasRoom() bool {
+	return q.tasks.Load() <= q.limit()/2 && q.bytes.Load() <= queuedBytes/2
+}
+
+func (q *localQueue) enter(size int64) bool {
+	tasks, bytes := q.tasks.Add(1), q.bytes.Add(size)
+	fits := tasks <= q.limit() && bytes <= queuedBytes
+	if !fits {
+		q.leave(size)
+	}
+	return fits
+}
+
+func (q *localQueue) leave(size int64) {
+	q.tasks.Add(-1)
+	q.bytes.Add(-size)
+}
 
 // runLocally starts a local activity, unless its queue is full. If its result finds the partition gone, it
 // goes the way of a worker's.
 func (p *partition) runLocally(queue *localQueue, task *events.Event, again bool) bool {
-	if queue.tasks.Add(1) > queue.limit() {
-		queue.tasks.Add(-1)
+	size := int64(len(task.Input))
+	if !queue.enter(size) {
 		return false
 	}
 	sent := time.Now()
@@ -42,7 +63,7 @@ func (p *partition) runLocally(queue *localQueue, task *events.Event, again bool
 	}
 	p.locals.Start(attempt.Job{
 		Task: task, Owner: p.ownerSubject(), Sent: sent, Resent: again, Slots: queue.slots,
-		Settle: func(attempt.Disposition) { queue.tasks.Add(-1) },
+		Settle: func(attempt.Disposition) { queue.leave(size) },
 		Deliver: func(result *mail.Result) bool {
 			m, err := result.Message()
 			if err != nil {
@@ -117,7 +138,7 @@ func (p *partition) keepWaking(ctx context.Context) error {
 
 func (p *partition) wakePinned(ctx context.Context, kind instance.Kind, full []*localQueue) error {
 	return p.scheduler.EachPinned(ctx, func(id string) error {
-		for len(full) > 0 && !slices.ContainsFunc(full, (*localQueue).hasRoom) && !p.overflow.hasRoom() && pause(ctx, refillEvery) {
+		for len(full) > 0 && !slices.ContainsFunc(full, (*localQueue).hasRoom) && !p.overflow.hasRoom() && wait.For(ctx, refillEvery) {
 			continue
 		}
 		return p.postBounded(ctx, id, &instance.Letter{Kind: kind}, windowBytes/64)

@@ -13,6 +13,7 @@ import (
 	"github.com/durajet/durajet/internal/janitor"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const (
@@ -118,7 +119,7 @@ func (e *engine) awaitRouter(ctx context.Context) error {
 			e.noteRouted(last)
 			break
 		}
-		if !pause(ctx, 10*time.Millisecond) {
+		if !wait.For(ctx, 10*time.Millisecond) {
 			return context.Cause(ctx)
 		}
 	}

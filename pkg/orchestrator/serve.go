@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/durajet/durajet/internal/instance"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/timers"
 )
 
@@ -35,7 +36,7 @@ func (p *partition) serve(i *resident) {
 		} else if backoff == maxBackoff {
 			p.log.Warn("a turn keeps failing and will be tried again", "instance", i.id, "error", err)
 		}
-		if !pause(p.reading, backoff) {
+		if !wait.For(p.reading, backoff) {
 			instance.Finish(false, letters...) // it stays marked as served, so that nothing overtakes them
 			return
 		}

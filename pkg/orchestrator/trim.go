@@ -9,6 +9,7 @@ import (
 
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const trimEvery = 5 * time.Second
@@ -16,7 +17,7 @@ const trimEvery = 5 * time.Second
 // keepTrimming removes what has been dealt with from the intake, the inbox and the tasks. They are not
 // work queues, because a work queue fsyncs on every acknowledgement.
 func (e *engine) keepTrimming(ctx context.Context) error {
-	for pause(ctx, trimEvery) {
+	for wait.For(ctx, trimEvery) {
 		if err := errors.Join(e.trimMail(ctx), e.trimTasks(ctx)); err != nil && ctx.Err() == nil {
 			e.log.Warn("trimming failed and will be tried again", "error", err)
 		}

@@ -12,12 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/pkg/events"
 )
 
 func TestMain(m *testing.M) {
 	becomeNode()
-	m.Run()
+	testleak.Main(m)
 }
 
 // try performs a script, and requires every checker to be content.
@@ -119,4 +120,14 @@ func TestAPlanFollowsFromItsSeedAndHasEveryKind(t *testing.T) {
 
 	_, err := plan(settings{faults: 1, servers: 3, only: "fill-disk"})
 	assert.ErrorContains(t, err, "-disk-mb")
+}
+
+func TestAFloodOfStartsLosesNothing(t *testing.T) {
+	t.Parallel()
+	const count = 4000
+	try(t, settings{servers: 1}, func(ctx context.Context, r *run) error {
+		err := flood(count, 100_000, lightJobs())(ctx, r)
+		assert.Equal(t, count, r.watch.ended())
+		return err
+	})
 }

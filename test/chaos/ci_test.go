@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,11 +20,10 @@ func TestCIOnAFullDiskTheEmbeddedServerRefusesByNameAndGoesOnByItself(t *testing
 	try(t, settings{servers: 1, diskMB: 64, embedded: true}, whileFull(t, fillTheDisk, free, isFull))
 }
 
-func TestCIAfterAFullDiskAServerOfItsOwnGoesOnOnceRestarted(t *testing.T) {
+func TestCIOnAFullDiskAServerOfItsOwnRefusesByNameAndGoesOnOnceRestarted(t *testing.T) {
 	t.Parallel()
 	free := func(ctx context.Context, r *run) error { return r.freeAndRestart(ctx, onlyServer) }
-	pointsAtTheDisk := func(err error) bool { return err != nil && strings.Contains(err.Error(), "disk has been full") }
-	try(t, settings{servers: 1, diskMB: 64}, whileFull(t, fillTheDisk, free, pointsAtTheDisk))
+	try(t, settings{servers: 1, diskMB: 64}, whileFull(t, fillTheDisk, free, isFull))
 }
 
 func TestCIAClusterAtItsAccountsLimitRefusesByNameAndGoesOnWithRoom(t *testing.T) {

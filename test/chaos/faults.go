@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/durajet/durajet/internal/wait"
 )
 
 // faultKind is one way to break the nodes of one role. When inject returns, they are whole again.
@@ -127,7 +129,7 @@ func (f fault) during(ctx context.Context, harm, repair func(node) error) error 
 	if err := each(f.victims, harm); err != nil {
 		return err
 	}
-	return errors.Join(sleep(ctx, f.lasts), each(f.victims, repair))
+	return errors.Join(wait.Sleep(ctx, f.lasts), each(f.victims, repair))
 }
 
 func (r *run) kill(ctx context.Context, f fault) error {
@@ -151,7 +153,7 @@ func (r *run) roll(ctx context.Context, f fault) error {
 		if err := r.startAndAwait(ctx, n); err != nil {
 			return err
 		}
-		if err := sleep(ctx, f.lasts); err != nil {
+		if err := wait.Sleep(ctx, f.lasts); err != nil {
 			return err
 		}
 	}
@@ -159,7 +161,11 @@ func (r *run) roll(ctx context.Context, f fault) error {
 }
 
 // fill ends with a restart, because a NATS server that has met a full disk writes nothing more until then.
+// Under Compose that is left to the server's health check.
 func (r *run) fill(ctx context.Context, f fault) error {
+	if r.compose {
+		return f.during(ctx, r.fillDisk, r.freeDisk)
+	}
 	return f.during(ctx, r.fillDisk, func(n node) error { return r.freeAndRestart(ctx, n) })
 }
 

@@ -101,10 +101,13 @@ func (l *local) roleArgs(n node) ([]string, error) {
 }
 
 func (l *local) down() error {
-	for _, p := range l.processes {
-		if p.cmd != nil {
+	for _, n := range l.allNodes() {
+		if p := l.processes[n]; p != nil && p.cmd != nil {
 			_ = p.cmd.Process.Kill() // fails only if it has ended
 			<-p.ended
+			if usage, ok := p.cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && l.rate > 0 {
+				l.log.Printf("%s peaked at %d MiB", n, usage.Maxrss>>10) // as Linux counts it
+			}
 		}
 	}
 	l.network.close()

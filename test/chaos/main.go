@@ -1,5 +1,6 @@
 // Command chaos runs instances on real processes while it breaks those processes, and then checks the
-// guarantees of docs/reliability.md. With -recovery it measures how long each kind of loss holds work up.
+// guarantees of docs/reliability.md. With -recovery it measures how long each kind of loss holds work up,
+// and with -rate it overloads them.
 package main
 
 import (
@@ -7,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"time"
@@ -18,6 +20,7 @@ import (
 type settings struct {
 	seed              uint64
 	instances, faults int
+	rate              int    // starts a second of a flood
 	only              string // names of faults, with commas between
 	compose           bool
 	servers           int
@@ -43,6 +46,7 @@ func main() {
 	flag.IntVar(&s.diskMB, "disk-mb", 0, "give each server a tmpfs of this size, and let faults fill it; needs root")
 	flag.DurationVar(&s.serverCalm, "nats-calm", 12*time.Second, "how long the servers are left alone after each of their faults")
 	flag.DurationVar(&s.patience, "patience", 90*time.Second, "how long no instance may end before the rest count as stuck")
+	flag.IntVar(&s.rate, "rate", 0, "start this many instances a second, however far behind the hub is, in place of a chaos run")
 	rounds := flag.Int("recovery", 0, "measure the recovery from each kind of loss this many times, in place of a chaos run")
 	keep := flag.Bool("keep", false, "keep the logs, the ledger and the histories of a run that passes")
 	flag.Parse()
@@ -66,6 +70,9 @@ func execute(ctx context.Context, s settings, recoveryRounds int) error {
 	script := storm
 	if recoveryRounds > 0 {
 		script = measureRecovery(recoveryRounds, os.Stdout)
+	} else if s.rate > 0 && s.instances > 0 {
+		random := rand.New(rand.NewPCG(s.seed, 2))
+		script = flood(s.instances, s.rate, func() job { return randomJob(random) })
 	}
 	found, err := perform(ctx, s, script)
 	if err != nil {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const probesPerSecond = 100
@@ -106,7 +108,7 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 		return r.traffic.spread(ctx, int(span.Seconds()*probesPerSecond), span, func() job { return probe })
 	})
 	group.Go(func() error {
-		err := sleep(ctx, time.Second)
+		err := wait.Sleep(ctx, time.Second)
 		lost = time.Now()
 		if l.signal == 0 {
 			return errors.Join(err, r.cut(victim))
@@ -126,7 +128,7 @@ func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, err
 		}
 		longest = max(longest, min(ended.Sub(o.Sent), ended.Sub(lost))-probe.Work)
 	}
-	return longest.Round(time.Millisecond), errors.Join(r.bringBack(ctx, victim, l.signal), sleep(ctx, r.calm(l.role)))
+	return longest.Round(time.Millisecond), errors.Join(r.bringBack(ctx, victim, l.signal), wait.Sleep(ctx, r.calm(l.role)))
 }
 
 func (r *run) bringBack(ctx context.Context, n node, after syscall.Signal) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/durajet/durajet/internal/connect"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/service"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/client"
 )
 
@@ -187,7 +188,7 @@ func (r *run) settle(ctx context.Context) error {
 		if ended >= r.traffic.count() && r.traffic.idle() {
 			break
 		}
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/durajet/durajet/internal/wait"
 )
 
 // storm is the chaos run.
@@ -54,7 +56,7 @@ func (r *run) injectInTurn(ctx context.Context, faults []fault, begun chan<- str
 		if i == 0 {
 			pause = time.Second
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		select {

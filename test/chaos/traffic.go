@@ -13,6 +13,7 @@ import (
 
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/client"
 )
 
@@ -24,6 +25,8 @@ type order struct {
 	ID   string
 	Job  job
 	Sent time.Time
+	// Waited is how long the start took.
+	Waited time.Duration
 	// Started says that the start was acknowledged, and Raised how many events were: the numbers from 1 on.
 	Started bool
 	Raised  int
@@ -34,9 +37,10 @@ type order struct {
 // traffic is the callers. Each repeats a call until it is acknowledged, and never after that.
 type traffic struct {
 	settings
-	hub     *hub.Hub
-	client  *client.Client
-	sending chan struct{}
+	hub      *hub.Hub
+	client   *client.Client
+	sending  chan struct{}
+	failures sync.Map // by text
 
 	mu     sync.Mutex
 	orders []order
@@ -74,7 +78,7 @@ func (t *traffic) spread(ctx context.Context, count int, span time.Duration, nex
 			}
 			t.place(ctx, next())
 		}
-		if err := sleep(ctx, tick); err != nil {
+		if err := wait.Sleep(ctx, tick); err != nil {
 			return err
 		}
 	}
@@ -107,6 +111,7 @@ func (t *traffic) send(ctx context.Context, o *order, bare bool) error {
 		}
 		return err
 	})
+	o.Waited = time.Since(o.Sent)
 	for o.Started = err == nil; err == nil && o.Raised < o.Job.Events; {
 		n, key := o.Raised+1, fmt.Sprint("number ", o.Raised+1)
 		err = t.call(ctx, "raise "+key, func() error {
@@ -128,12 +133,23 @@ func (t *traffic) call(ctx context.Context, what string, try func() error) error
 	var refusal error
 	err := t.retry(ctx, what, func() error {
 		err := try()
+		t.noteError(err)
 		if errors.Is(err, client.ErrNotFound) || errors.Is(err, client.ErrFinished) || errors.Is(err, client.ErrRejected) {
 			refusal, err = fmt.Errorf("%s: %w", what, err), nil
 		}
 		return err
 	})
 	return errors.Join(err, refusal)
+}
+
+// noteError logs the first call that fails in each way, for a reader to judge whether it is clear.
+func (t *traffic) noteError(err error) {
+	if err == nil {
+		return
+	}
+	if _, seen := t.failures.LoadOrStore(err.Error(), true); !seen && !errors.Is(err, context.Canceled) {
+		t.log.Printf("a caller is told: %v", err)
+	}
 }
 
 // publish does what `nats pub -J` does.

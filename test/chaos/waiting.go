@@ -7,16 +7,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-)
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
+	"github.com/durajet/durajet/internal/wait"
+)
 
 // retry calls try until it succeeds, more and more slowly, for as long as the run's patience lasts.
 func (s settings) retry(ctx context.Context, what string, try func() error) error {
@@ -25,7 +18,7 @@ func (s settings) retry(ctx context.Context, what string, try func() error) erro
 		if err == nil {
 			return nil
 		}
-		if time.Since(began) > s.patience || sleep(ctx, pause) != nil {
+		if time.Since(began) > s.patience || wait.Sleep(ctx, pause) != nil {
 			return fmt.Errorf("%s: %w", what, errors.Join(err, context.Cause(ctx)))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/durajet/durajet/internal/history"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 // sighting is a turn as it was first read.
@@ -29,7 +30,7 @@ type watch struct {
 func newWatch(ctx context.Context, h *hub.Hub) *watch {
 	w := &watch{sightings: map[uint64]sighting{}, endedAt: map[string]time.Time{}}
 	go func() {
-		for last := uint64(0); sleep(ctx, 100*time.Millisecond) == nil; {
+		for last := uint64(0); wait.Sleep(ctx, 100*time.Millisecond) == nil; {
 			_ = h.History.Follow(ctx, h.Of(hub.History, ">"), last, func(msg *stream.Msg) error { // faults end it
 				last = msg.Sequence
 				w.see(h, msg)

@@ -45,6 +45,9 @@ func stopOf(child *events.Event) string { return "the order to stop " + child.Ch
 
 // Mailed takes a message that has reached the inbox or the intake.
 func (j *Judge) Mailed(m *mail.Message) {
+	if r := j.byToken[tokenOf(m)]; r != nil && m.From != nil {
+		r.sendings++
+	}
 	switch parent := m.Data.Parent; {
 	case m.Type == events.ExecutionStarted && parent != nil:
 		j.seen["the start by "+events.ID(parent.Run, parent.Position)] = true

@@ -25,7 +25,7 @@ type request struct {
 	token           string
 	checker         string
 	copies, effects int
-	awaited         bool // its sender hears the verdict
+	sendings        int  // by an orchestration; a receiver that refused one has no record of it, and judges the next anew
 	optional        bool // it may find nothing to change
 	refused         bool
 }
@@ -58,7 +58,6 @@ func unquote(text []byte) string { return strings.Trim(string(text), `"`) }
 func (j *Judge) Submitted(m *mail.Message) {
 	if token := tokenOf(m); token != "" {
 		r := j.expect(token)
-		r.awaited = m.Reply != ""
 		r.optional = m.Type == events.ExecutionSuspended || m.Type == events.ExecutionResumed || m.Type == events.ExecutionCancelRequested
 	}
 }
@@ -126,8 +125,8 @@ func (j *Judge) finishRequests() {
 		switch {
 		case r.effects == 0 && !r.refused && !r.optional:
 			j.Fail(r.checker, "%s was stored, and is neither recorded nor refused", r.token)
-		case r.effects > 0 && r.refused && r.awaited && r.copies == 1:
-			j.Fail(r.checker, "%s took effect, and its sender was told that it was refused", r.token)
+		case r.effects > 0 && r.refused && r.copies == 1 && r.sendings <= 1:
+			j.Fail(r.checker, "%s took effect, and was also refused", r.token)
 		}
 	}
 }

@@ -1,0 +1,9 @@
+package notices_test
+
+import (
+	"testing"
+
+	"github.com/durajet/durajet/internal/testleak"
+)
+
+func TestMain(m *testing.M) { testleak.Main(m) }
