@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/durajet/durajet/internal/wait"
@@ -82,6 +83,9 @@ func (r *run) pickVictim(ctx context.Context, of role, random *rand.Rand) (victi
 		return nodes[random.IntN(len(nodes))], nil
 	}
 	err = r.retry(ctx, "find the history's leader", func() error {
+		if err := r.checkWhole(ctx); err != nil {
+			return err
+		}
 		info, err := r.hub.History.Info(ctx)
 		if err != nil {
 			return err
@@ -94,6 +98,24 @@ func (r *run) pickVictim(ctx context.Context, of role, random *rand.Rand) (victi
 		return nil
 	})
 	return victim, err
+}
+
+// checkWhole fails while a server is behind, when the loss of another would be the loss of two.
+func (r *run) checkWhole(ctx context.Context) error {
+	groups := map[string]*jetstream.ClusterInfo{}
+	streams, consumers := r.hub.JS.ListStreams(ctx), r.hub.Tasks.ListConsumers(ctx)
+	for info := range streams.Info() {
+		groups[info.Config.Name] = info.Cluster
+	}
+	for info := range consumers.Info() {
+		groups[info.Name] = info.Cluster
+	}
+	for name, group := range groups {
+		if group == nil || group.Leader == "" || slices.ContainsFunc(group.Replicas, func(p *jetstream.PeerInfo) bool { return !p.Current }) {
+			return fmt.Errorf("%s lacks a leader or a replica", name)
+		}
+	}
+	return errors.Join(streams.Err(), consumers.Err())
 }
 
 func (r *run) lose(ctx context.Context, l loss, victim node) (time.Duration, error) {
