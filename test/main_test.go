@@ -35,7 +35,7 @@ func buildAndRun(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "build the commands: %v\n%s", err, output)
 		return 1
 	}
-	return testleak.Run(m)
+	return testleak.Check(m.Run())
 }
 
 // touchSources makes go test's cache notice a change to the commands: it knows only what a test itself opens.

@@ -3,7 +3,6 @@
 package pythonworker_test
 
 import (
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/testenv"
+	"github.com/durajet/durajet/internal/testleak"
 	"github.com/durajet/durajet/internal/testproc"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
@@ -22,10 +22,7 @@ import (
 	"github.com/durajet/durajet/pkg/retry"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "16") // the tests mostly wait out leases
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testleak.Parallel(m, 16) }
 
 // order tells the activity in testdata/worker.py what to do.
 type order struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
@@ -24,7 +25,10 @@ import (
 const (
 	// concurrency bounds the requests to one endpoint that a replica works on at once.
 	concurrency = 64
-	patience    = time.Minute
+	// heldBytes bounds those and the ones that wait; each counts perRequest extra.
+	heldBytes  = 16 << 20
+	perRequest = 8 << 10
+	patience   = time.Minute
 )
 
 // endpoint answers a request. target is what follows the endpoint's name in the subject.
@@ -57,13 +61,19 @@ func Serve(ctx context.Context, nc *nats.Conn, hubName string) (stop func(), _ e
 }
 
 func handler(ctx context.Context, prefix string, answer endpoint) micro.HandlerFunc {
-	busy := make(chan struct{}, concurrency)
+	busy, held := make(chan struct{}, concurrency), semaphore.NewWeighted(heldBytes)
 	return func(request micro.Request) {
-		busy <- struct{}{}
+		weight := int64(min(len(request.Data())+perRequest, heldBytes))
+		if !held.TryAcquire(weight) {
+			fail(request, errBusy)
+			return
+		}
 		go func() {
-			defer func() { <-busy }()
+			defer held.Release(weight)
 			ctx, cancel := context.WithTimeout(inTraceOf(ctx, request), patience)
 			defer cancel()
+			busy <- struct{}{}
+			defer func() { <-busy }()
 			body, err := answer(ctx, hub.DecodeID(strings.TrimPrefix(request.Subject(), prefix)), request.Data())
 			if err == nil {
 				err = request.Respond(body)
@@ -88,6 +98,8 @@ func inTraceOf(ctx context.Context, request micro.Request) context.Context {
 // errBadRequest is the error of a request that was not passed on.
 var errBadRequest = errors.New("bad request")
 
+var errBusy = errors.New("too many requests are waiting; nothing was done, so ask again later")
+
 var codes = []struct {
 	err        error
 	code, text string
@@ -98,6 +110,7 @@ var codes = []struct {
 	{client.ErrFinished, "409", "the instance has finished"},
 	{client.ErrRunning, "409", "the instance has not ended"},
 	{client.ErrRejected, "422", "rejected"},
+	{errBusy, "429", "too many requests"},
 	{client.ErrUndecided, "504", "stored, not yet decided"},
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,4 +128,8 @@ func TestTheShippedServersListenOnLoopback(t *testing.T) {
 		assert.Equal(t, []string{"127.0.0.1", "127.0.0.1"}, []string{options.Host, options.HTTPHost})
 		assert.True(t, options.SyncAlways)
 	}
+}
+
+func TestTheStarterHasTheSameHealthCheck(t *testing.T) {
+	assert.Equal(t, string(must(os.ReadFile("../../configs/nats-health.sh"))), string(must(os.ReadFile("../../starter/nats-health.sh"))))
 }

@@ -2,12 +2,14 @@ package stream
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -41,12 +43,18 @@ func isFull(err error) bool {
 // answers no write to it, but gives the old error to a request to delete a message, even one that cannot exist.
 func (w *writer) explainSilence(timeout error) error {
 	nc := w.js.Conn()
-	if !nc.IsConnected() || nc.ConnectedClusterName() != "" {
+	if !nc.IsConnected() || nc.ConnectedClusterName() != "" || w.mayNotProbe {
 		return timeout
 	}
 	if time.Since(w.probed) > probeTimeout { // the writes of a commit time out together
 		request := fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, int64(math.MaxInt64))
-		reply, err := nc.Request(jetstream.DefaultAPIPrefix+"STREAM.MSG.DELETE."+w.stream, request, probeTimeout)
+		subject := jetstream.DefaultAPIPrefix + "STREAM.MSG.DELETE." + w.stream
+		reply, err := UnlessDenied(context.Background(), nc, subject, func(ctx context.Context) (*nats.Msg, error) {
+			ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+			defer cancel()
+			return nc.RequestWithContext(ctx, subject, request)
+		})
+		w.mayNotProbe = Denied(err) // the server logs each denial
 		w.probed, w.diskFull = time.Now(), err == nil && bytes.Contains(reply.Data, []byte(noSpace))
 	}
 	if w.diskFull {

@@ -32,8 +32,8 @@ type writer struct {
 	stream string
 	join   func([]*nats.Msg) []*nats.Msg
 
-	probed   time.Time // these two belong to the goroutine that commits; see explainSilence
-	diskFull bool
+	probed                time.Time // these three belong to the goroutine that commits; see explainSilence
+	diskFull, mayNotProbe bool
 
 	mu         sync.Mutex
 	pending    []*group

@@ -13,7 +13,7 @@ import (
 )
 
 // Main is the body of a TestMain.
-func Main(m *testing.M) { os.Exit(Run(m)) }
+func Main(m *testing.M) { os.Exit(Check(m.Run())) }
 
 // Parallel is Main for a package whose tests mostly wait, so that more of them than there are cores can run at once.
 func Parallel(m *testing.M, tests int) {
@@ -23,14 +23,14 @@ func Parallel(m *testing.M, tests int) {
 	Main(m)
 }
 
-// Run runs the tests, and returns the exit code.
-func Run(m *testing.M, excused ...goleak.Option) int {
-	if code := m.Run(); code != 0 {
+// Check takes the exit code of the tests, and returns that of the process.
+func Check(code int) int {
+	if code != 0 {
 		return code
 	}
 	// Idle goroutines retire after a second, and a request can outlast its caller by its timeout.
 	for deadline := time.Now().Add(15 * time.Second); ; {
-		err := goleak.Find(excused...)
+		err := goleak.Find()
 		if err == nil {
 			return 0
 		}

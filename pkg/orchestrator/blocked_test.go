@@ -1,7 +1,9 @@
 package orchestrator_test
 
 import (
+	"maps"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -85,6 +87,16 @@ func TestAnUnreadableHistoryOrMessageHoldsUpNoOther(t *testing.T) {
 	_, err := r.hub.History.Write(r.Ctx, &nats.Msg{Subject: r.hub.OfInstance(hub.History, "damaged"), Data: []byte("[{")})
 	require.NoError(t, err)
 	_, err = client.Raise(r.Ctx, r.Client, "damaged", number, 1)
+	require.ErrorContains(t, err, "the history cannot be read")
+
+	sound := testenv.Start(r.Env, collect, 1)
+	turn, err := r.hub.History.Last(r.Ctx, r.hub.OfInstance(hub.History, sound.ID))
+	require.NoError(t, err)
+	header := maps.Clone(turn.Header)
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Nats-") })
+	_, err = r.hub.History.Write(r.Ctx, &nats.Msg{Subject: r.hub.OfInstance(hub.History, "cut-short"), Header: header, Data: turn.Data[:len(turn.Data)/2]})
+	require.NoError(t, err)
+	_, err = client.Raise(r.Ctx, r.Client, "cut-short", number, 1)
 	require.ErrorContains(t, err, "the history cannot be read")
 
 	r.publish("inbox.0", "junk")

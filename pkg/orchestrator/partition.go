@@ -30,6 +30,8 @@ const (
 	// requestBytes bounds the results and claims of a partition that are in memory; each counts perRequest extra.
 	requestBytes = 16 << 20
 	perRequest   = 1 << 10
+	// queryBytes bounds the queries of a partition that are in memory; each counts letterBytes extra.
+	queryBytes = 4 << 20
 	// finishTimeout is how long turns in progress have to finish when a partition is handed over.
 	finishTimeout = 2 * time.Second
 )

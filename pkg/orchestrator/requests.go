@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/durajet/durajet/internal/attempt"
 	"github.com/durajet/durajet/internal/codec"
@@ -80,6 +81,7 @@ func (p *partition) postClaim(l *instance.Letter) {
 
 // serveQueries takes clients' questions to instances.
 func (p *partition) serveQueries() (*nats.Subscription, error) {
+	room := semaphore.NewWeighted(queryBytes)
 	return p.hub.Conn.QueueSubscribe(p.hub.OfPartition(hub.Query, p.number), hub.Query, func(request *nats.Msg) {
 		answer := func(verdict mail.Verdict) {
 			body, _ := codec.Marshal(&verdict)
@@ -95,9 +97,13 @@ func (p *partition) serveQueries() (*nats.Subscription, error) {
 			answer(mail.Verdict{Refusal: mail.Invalid, Reason: "the request is not a query for an instance of this partition"})
 			return
 		}
-		l := &instance.Letter{Kind: instance.Asked, Question: &instance.Question{Query: query, Respond: answer}, Done: askAgain}
-		if p.postBounded(p.reading, query.Instance, l, len(request.Data)) != nil {
+		weight := int64(min(len(request.Data)+letterBytes, queryBytes))
+		if !room.TryAcquire(weight) {
 			askAgain(false)
+			return
 		}
+		p.instances.post(query.Instance, &instance.Letter{
+			Kind: instance.Asked, Question: &instance.Question{Query: query, Respond: answer}, Done: askAgain, Leave: func() { room.Release(weight) },
+		})
 	})
 }

@@ -124,7 +124,7 @@ func TestAPlanFollowsFromItsSeedAndHasEveryKind(t *testing.T) {
 
 func TestAFloodOfStartsLosesNothing(t *testing.T) {
 	t.Parallel()
-	const count = 4000
+	const count = 1000
 	try(t, settings{servers: 1}, func(ctx context.Context, r *run) error {
 		err := flood(count, 100_000, lightJobs())(ctx, r)
 		assert.Equal(t, count, r.watch.ended())

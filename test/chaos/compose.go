@@ -114,6 +114,18 @@ func (c *compose) running(n node) bool {
 	return state == "true"
 }
 
+// heal does Docker's part for a server: it runs the health check, and starts the server if that has ended it.
+func (c *compose) heal(n node) error {
+	if !c.running(n) {
+		return errors.Join(errors.New("it has ended"), c.start(n))
+	}
+	health, err := exec.Command("docker", "exec", c.containers[n], "sh", "/etc/nats/health.sh").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, health)
+	}
+	return nil
+}
+
 func (c *compose) cut(n node) error {
 	return runCommand("docker", "network", "disconnect", c.networkOf(n), c.containers[n])
 }

@@ -1,19 +1,19 @@
 # Laid over configs/docker-compose.cluster.yml. The roles run the harness's workload, only the harness restarts
-# them, and the servers keep their data where the harness can fill the disk.
+# anything, and the servers keep their data where the harness can fill the disk.
 
 x-node: &node
+  restart: "no"
   # Docker would ask the outside world for the name of a node that is down.
   dns: 127.0.0.1
 
 x-role: &role
   <<: *node
-  restart: "no"
   volumes: ["${CHAOS_DIR}/ledger.jsonl:/ledger.jsonl"]
 
 x-nats: &nats
   <<: *node
   user: "${CHAOS_USER}"
-  restart: always # Docker takes any signal, such as a fault's SIGSTOP, for the stop of "unless-stopped"
+  healthcheck: { interval: 1h } # the harness runs it after a full disk, and each check costs a process
 
 services:
   nats-1: { <<: *nats, volumes: ["${CHAOS_DIR}/nats-1:/data"] }

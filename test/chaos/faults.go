@@ -161,10 +161,11 @@ func (r *run) roll(ctx context.Context, f fault) error {
 }
 
 // fill ends with a restart, because a NATS server that has met a full disk writes nothing more until then.
-// Under Compose that is left to the server's health check.
 func (r *run) fill(ctx context.Context, f fault) error {
-	if r.compose {
-		return f.during(ctx, r.fillDisk, r.freeDisk)
+	if c, ok := r.backend.(*compose); ok {
+		return f.during(ctx, r.fillDisk, func(n node) error {
+			return errors.Join(r.freeDisk(n), r.retry(ctx, "heal "+n.String(), func() error { return c.heal(n) }))
+		})
 	}
 	return f.during(ctx, r.fillDisk, func(n node) error { return r.freeAndRestart(ctx, n) })
 }

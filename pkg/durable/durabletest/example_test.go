@@ -18,7 +18,7 @@ var t exampleT
 type exampleT struct{}
 
 func (exampleT) Helper()                           {}
-func (exampleT) Cleanup(func())                    {}
+func (exampleT) Cleanup(f func())                  { cleanups = append(cleanups, f) }
 func (exampleT) Logf(string, ...any)               {}
 func (exampleT) Fatalf(format string, args ...any) { log.Panicf(format, args...) }
 
