@@ -45,6 +45,7 @@ func Now(c config.Connection, name string, log *slog.Logger) (*nats.Conn, error)
 	}
 	var nc *nats.Conn
 	if c.Context == "" {
+		options = append(options, nats.SetCustomDialer(stallDialer{}), nats.FlusherTimeout(0)) // a context may bring its own dialer
 		nc, err = nats.Connect(c.Server, append(options, signIn...)...)
 	} else {
 		nc, err = throughContext(c.Context, options)
