@@ -18,6 +18,8 @@ const (
 	askAgainAfter  = 100 * time.Millisecond
 	// slotPatience is how long a task of a pack waits for a slot before it is given back for another worker.
 	slotPatience = 500 * time.Millisecond
+	// crowdedAfter is how long it waits before the slots that are kept for tasks yet to come are freed.
+	crowdedAfter = 10 * time.Millisecond
 	// stopGrace is how long a cancelled activity has to return when its process is stopping.
 	stopGrace = time.Second
 )
@@ -39,6 +41,8 @@ type Job struct {
 	// Slots bounds how many attempts run at once: each holds an element until its code has returned.
 	Slots   chan struct{}
 	HasSlot bool // the caller has taken this job's slot already
+	// Crowded frees the slots that are kept for tasks yet to come. A local task has none.
+	Crowded func()
 	// Pace, if set, times the activity, and the result asks for packs to suit.
 	Pace *Pace
 	// Deliver, if set, hands the result over inside the process, and reports whether it could.
@@ -161,6 +165,7 @@ func (a *attempt) takeSlot() bool {
 		var elsewhere <-chan time.Time
 		if !a.Task.Local {
 			elsewhere = time.After(slotPatience)
+			defer time.AfterFunc(crowdedAfter, a.Crowded).Stop() // by then this task is first in line for them
 		}
 		select {
 		case <-elsewhere:

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/durajet/durajet/internal/attempt"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
@@ -119,4 +121,43 @@ func TestPackedTasksThatFindNoSlotMoveToAnotherWorker(t *testing.T) {
 	_, err := run.Result(env.Ctx)
 	require.NoError(t, err, "the wave ends only when all its tasks run at once")
 	require.EqualValues(t, 2*slots, running.Load())
+}
+
+func TestAnOpenPullKeepsNoSlotFromTasksThatHaveCome(t *testing.T) {
+	const slots = 4
+	t.Parallel()
+	wave, g := durable.NewOrchestration[int, []string]("wave"), newGate()
+	env := orchestrated(t, wave.Bind(func(ctx *durable.Context, count int) ([]string, error) {
+		calls := make([]*durable.Future[string], count)
+		for i := range calls {
+			calls[i] = step.Start(ctx, "")
+		}
+		return durable.All(ctx, calls...)
+	}))
+	run, h := testenv.Start(env, wave, slots), openHub(env)
+	var tasks []*nats.Msg
+	env.Until("the tasks are queued", func() bool {
+		tasks = nil
+		require.NoError(t, h.Tasks.Scan(env.Ctx, h.Of(hub.Task, ">"), 1, func(msg *stream.Msg) error {
+			tasks = append(tasks, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: msg.Data})
+			return nil
+		}))
+		return len(tasks) == slots
+	})
+	var packer attempt.Packer
+	packer.Hear(tasks[0].Subject, slots)
+	require.NoError(t, h.Tasks.Purge(env.Ctx))
+	pack, err := h.Tasks.Write(env.Ctx, packer.Join(tasks)...)
+	require.NoError(t, err)
+
+	// The pack is older than the worker, so its tasks are claimed first, and meanwhile the next pull takes the slots.
+	env.Worker(worker.Config{Concurrency: slots}, step.Bind(g.pass))
+	for range slots {
+		receive(env, "a task runs", g.entered)
+	}
+	last, err := h.Tasks.LastSeq(env.Ctx, h.Of(hub.Task, ">"))
+	require.NoError(t, err)
+	require.Equal(t, pack, last, "a task was put back")
+	close(g.open)
+	require.Len(t, resultOf(env, run), slots)
 }

@@ -155,19 +155,29 @@ func (q *queue) closePull() {
 	q.open = nil
 }
 
+func (p *pull) end(err error) {
+	select {
+	case p.over <- err:
+	default:
+	}
+}
+
+// makeRoom gives the slots of the open pull to the tasks that are here already.
+func (q *queue) makeRoom() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open != nil {
+		q.open.end(nil)
+	}
+}
+
 func (q *queue) receive(msg *nats.Msg) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	p := q.open
-	end := func(err error) {
-		select {
-		case p.over <- err:
-		default:
-		}
-	}
 	if status := msg.Header.Get("Status"); status != "" && msg.Reply == "" {
 		if p != nil && p.reply == msg.Subject {
-			end(pullError(status, msg.Header.Get("Description")))
+			p.end(pullError(status, msg.Header.Get("Description")))
 		}
 		return
 	}
@@ -178,7 +188,7 @@ func (q *queue) receive(msg *nats.Msg) {
 	} else if expected {
 		// A pack needs the slots that a pull for single tasks is holding.
 		if p.credit--; p.credit == 0 || attempt.IsPack(msg.Data) && q.pace.Pack() == 1 {
-			end(nil)
+			p.end(nil)
 		}
 	}
 }
@@ -230,7 +240,7 @@ func (q *queue) start(msg *nats.Msg, reserved bool) error {
 			Redelivered: redelivered, Resent: msg.Header.Get(attempt.ResentHeader) != "",
 			// The task may have been cancelled unheard, or delivered already by a server that crashed and forgot.
 			Doubtful: meta.Timestamp.Before(q.connected),
-			Slots:    q.slots, HasSlot: reserved && i == 0, Pace: q.pace, Alive: d.extend,
+			Slots:    q.slots, HasSlot: reserved && i == 0, Crowded: q.makeRoom, Pace: q.pace, Alive: d.extend,
 		}
 		job.Settle = func(disposition attempt.Disposition) {
 			unwanted := disposition == attempt.GiveBack || disposition == attempt.PutOff
