@@ -59,6 +59,12 @@ type rig struct {
 func newRig(t *testing.T) rig {
 	t.Helper()
 	t.Parallel()
+	return newSerialRig(t)
+}
+
+// newSerialRig is for a test that would leave too little CPU to others.
+func newSerialRig(t *testing.T) rig {
+	t.Helper()
 	env := testenv.New(t)
 	h, err := hub.Open(env.Ctx, env.Conn, testenv.Hub, hub.Options{})
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package orchestrator_test
 import (
 	"context"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,11 +12,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/durajet/durajet/internal/load"
+	"github.com/durajet/durajet/internal/hub"
+	"github.com/durajet/durajet/internal/stream"
 	"github.com/durajet/durajet/internal/testenv"
 	"github.com/durajet/durajet/pkg/client"
 	"github.com/durajet/durajet/pkg/durable"
-	"github.com/durajet/durajet/pkg/events"
 )
 
 func TestABacklogOfLocalTasksWaitsInTheHistoryAndHoldsUpNoOtherActivity(t *testing.T) {
@@ -58,29 +59,34 @@ func TestMoreBriefTimersThanFitInMemoryAllFire(t *testing.T) {
 }
 
 func TestTenTimesMoreStartsThanFitInMemoryWaitInTheInbox(t *testing.T) {
-	const window = 512 // starts that a partition works on
-	r := newRig(t)
-	count := 10 * window * small.Partitions
-	r.Orchestrator(small, oneStep.Bind(func(_ *durable.Context, n int) (int, error) { return n, nil }))
+	const window, count = 512, 5120 // a partition works on a window of starts
+	r := newSerialRig(t)
+	var starts []*nats.Msg
+	for n := 0; len(starts) < count; n++ {
+		if id := strconv.Itoa(n); hub.PartitionOf(id, small.Partitions) == 0 {
+			starts = append(starts, &nats.Msg{Subject: r.hub.Of("start.one-step", id), Data: []byte("1")})
+		}
+	}
+	_, err := r.hub.Intake.Write(r.Ctx, starts...)
+	require.NoError(t, err)
+	hasAll := func(s *stream.Stream) func() bool {
+		return func() bool { info, err := s.Info(r.Ctx); return err == nil && info.State.LastSeq >= count }
+	}
 	unjam := r.jam(r.hub.History)
-	require.NoError(t, load.Each(r.Ctx, count, 1000, func(ctx context.Context, n int) error {
-		_, err := r.hub.Intake.Write(ctx, &nats.Msg{Subject: r.hub.Of("start.one-step.n" + strconv.Itoa(n)), Data: []byte("1")})
-		return err
-	}))
-	r.Until("all are routed", func() bool { return r.count(r.hub.Inbox, ">") == count })
+	r.Orchestrator(small, oneStep.Bind(func(_ *durable.Context, n int) (int, error) { return n, nil }))
+	r.Until("all are routed", hasAll(r.hub.Inbox))
 	var taken int
-	r.Until("the windows are full", func() bool {
+	r.Until("the window is filling", func() bool {
 		taken = 0
 		for consumer := range r.hub.Inbox.ListConsumers(r.Ctx).Info() {
 			taken += int(consumer.Delivered.Consumer)
 		}
-		return taken >= window*small.Partitions/2
+		return taken >= window/2
 	})
-	require.LessOrEqual(t, taken, 2*window*small.Partitions, "a window and one pull each")
+	require.LessOrEqual(t, taken, 2*window, "a window and a pull")
 
 	unjam()
-	r.Until("all have run", func() bool { return r.count(r.hub.History, ">") >= count })
-	ended, err := r.Client.List(r.Ctx, client.Filter{Status: events.Completed})
-	require.NoError(t, err)
-	require.Len(t, ended, count)
+	r.Until("all have run", hasAll(r.hub.History))
+	require.Equal(t, count, r.count(r.hub.History, ">"))
+	require.Equal(t, 1, result(r, client.Attach(r.Client, oneStep, strings.TrimPrefix(starts[count-1].Subject, r.hub.Of("start.one-step.")))))
 }
