@@ -4,11 +4,12 @@
 
 has_room() { [ "$(df -Pk /data | awk 'END { print $4 }')" -ge 8192 ]; }
 
-# BusyBox's wget would not show the reason for a failure.
+wget -q -O /dev/null http://127.0.0.1:8222/healthz && exit 0
+
+# BusyBox's wget does not show the reason for a failure.
 answer=$(printf 'GET /healthz?details=true HTTP/1.0\r\n\r\n' | nc 127.0.0.1 8222)
 echo "$answer" | tail -n 1
 case $answer in
-  'HTTP/1.'?' 200 '*) exit 0 ;;
   *'no space left'* | *'JetStream not enabled'*) has_room && kill 1 ;;
 esac
 exit 1
