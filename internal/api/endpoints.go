@@ -28,17 +28,18 @@ func endpoints(c *client.Client) map[string]endpoint {
 			return receipt{ID: id, Decided: r.Decided}, err
 		})
 	}
+	status := typed(func(ctx context.Context, id string, _ order) (*events.Status, error) {
+		status, err := c.Status(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return status.Fitted(), nil
+	})
 	return map[string]endpoint{
 		"cancel.>": ordered(c.Cancel), "terminate.>": ordered(c.Terminate), "rewind.>": ordered(c.Rewind),
 		"suspend.>": ordered(c.Suspend), "resume.>": ordered(c.Resume),
 		"status.>": func(ctx context.Context, id string, _ []byte) ([]byte, error) {
-			return typed(func(ctx context.Context, id string, _ order) (*events.Status, error) {
-				status, err := c.Status(ctx, id)
-				if err != nil {
-					return nil, err
-				}
-				return status.Fitted(), nil
-			})(ctx, id, nil)
+			return status(ctx, id, nil) // whatever the body is
 		},
 		"start.*": typed(func(ctx context.Context, name string, s start) (receipt, error) {
 			run, err := c.StartJSON(ctx, name, s.Input, s.options()...)

@@ -11,6 +11,7 @@ import (
 	"github.com/durajet/durajet/internal/gate"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -50,14 +51,7 @@ func (a *attempt) confirmGrant() Answer {
 }
 
 // pause waits for d, and reports whether the runner still starts attempts.
-func (a *attempt) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-a.draining.Done():
-		return false
-	}
-}
+func (a *attempt) pause(d time.Duration) bool { return wait.For(a.draining, d) }
 
 func (a *attempt) ask(running bool) Answer {
 	body, err := codec.Marshal(a.Claim(a.Runner.id, time.Now(), running))
@@ -130,11 +124,4 @@ func (a *attempt) report(result *mail.Result) Disposition {
 }
 
 // mayTryAgain waits a moment, and reports whether the process has the time to store a result.
-func (a *attempt) mayTryAgain() bool {
-	select {
-	case <-time.After(askAgainAfter):
-		return true
-	case <-a.life.Done():
-		return false
-	}
-}
+func (a *attempt) mayTryAgain() bool { return wait.For(a.life, askAgainAfter) }

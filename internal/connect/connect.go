@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/durajet/durajet/internal/config"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const (
@@ -68,10 +69,8 @@ func Patiently(ctx context.Context, c config.Connection, name string, log *slog.
 			return nc, err
 		}
 		reminders.Do(func() { log.Warn("waiting for NATS; start it, or set server to its address", "error", err) })
-		select {
-		case <-time.After(RetryWait):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := wait.Sleep(ctx, RetryWait); err != nil {
+			return nil, err
 		}
 	}
 }

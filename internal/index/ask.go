@@ -12,6 +12,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/presence"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/events"
 )
 
@@ -61,10 +62,7 @@ func await(ctx context.Context, h *hub.Hub, r request) answer {
 		if a := ask(ctx, h, r); !a.Building {
 			return a
 		}
-		select {
-		case <-time.After(askAgain):
-		case <-ctx.Done():
-		}
+		wait.For(ctx, askAgain)
 	}
 }
 

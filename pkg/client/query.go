@@ -14,6 +14,7 @@ import (
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/mail"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 	"github.com/durajet/durajet/pkg/durable"
 	"github.com/durajet/durajet/pkg/events"
 )
@@ -135,10 +136,8 @@ func (c *Client) askOwner(ctx context.Context, id string, body []byte) (*mail.Ve
 		if err != nil && !errors.Is(err, nats.ErrNoResponders) {
 			return nil, err
 		}
-		select {
-		case <-time.After(askAgainAfter):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := wait.Sleep(ctx, askAgainAfter); err != nil {
+			return nil, err
 		}
 	}
 }

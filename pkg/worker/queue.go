@@ -17,6 +17,7 @@ import (
 	"github.com/durajet/durajet/internal/codec"
 	"github.com/durajet/durajet/internal/hub"
 	"github.com/durajet/durajet/internal/stream"
+	"github.com/durajet/durajet/internal/wait"
 )
 
 const (
@@ -101,10 +102,7 @@ func (q *queue) serve(ctx context.Context) error {
 			q.log.Debug("cannot take tasks; will keep trying", "error", err)
 		}
 		failing = true
-		select {
-		case <-time.After(pullFor / 4):
-		case <-ctx.Done():
-		}
+		wait.For(ctx, pullFor/4)
 		if !q.hub.Conn.IsConnected() {
 			continue
 		}
